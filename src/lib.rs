@@ -1,1 +1,6 @@
-//! endive
+//! Model checking, inductive invariants and TLAPS proofs for TLA+ specs.
+
+pub mod diagnostic;
+pub mod library;
+pub mod model;
+pub mod value;

@@ -1,0 +1,54 @@
+//! Modules and a `.cfg`, resolved into one [`Model`].
+
+pub mod ir;
+
+use std::sync::Arc;
+
+use crate::value::Value;
+use ir::{ExprId, Ir};
+
+/// A closed expression, and what to call it in a report.
+#[derive(Clone, Debug)]
+pub struct Formula {
+    pub name: String,
+    pub expr: ExprId,
+}
+
+/// `init /\ [][next]_v /\ fairness`
+#[derive(Clone, Debug)]
+pub struct Behaviour {
+    pub init: ExprId,
+    pub next: ExprId,
+    /// The other temporal conjuncts of the `SPECIFICATION`.
+    pub fairness: Vec<ExprId>,
+}
+
+/// A spec with its constants fixed, and what the `.cfg` asks about it.
+#[derive(Clone, Debug, Default)]
+pub struct Model {
+    /// The root module's name.
+    pub name: String,
+    pub ir: Arc<Ir>,
+    /// The constants to which the `.cfg` gives a value.
+    pub constants: Vec<(String, Value)>,
+    pub assumptions: Vec<Formula>,
+    /// Absent if the `.cfg` asks only for the assumptions.
+    pub behaviour: Option<Behaviour>,
+    /// `INVARIANT`s, then the `[]P` parts of properties.
+    pub invariants: Vec<Formula>,
+    /// The parts of properties that are state predicates.
+    pub initial_properties: Vec<Formula>,
+    /// `[A]_v` for each `[][A]_v` part of a property.
+    pub action_properties: Vec<Formula>,
+    /// The other parts of properties.
+    pub temporal_properties: Vec<Formula>,
+    pub constraints: Vec<Formula>,
+    pub action_constraints: Vec<Formula>,
+    pub postconditions: Vec<Formula>,
+    pub view: Option<Formula>,
+    pub symmetry: Option<Formula>,
+    pub alias: Option<Formula>,
+    pub check_deadlock: bool,
+    /// What the user should know about the model, though it can be checked.
+    pub warnings: Vec<crate::diagnostic::Diagnostic>,
+}
