@@ -16,7 +16,7 @@
 //! Parentheses leave no node, but the span of an expression covers those around its operands, so the text of any
 //! span is a whole expression. No tree is deeper than [`crate::MAX_DEPTH`].
 
-use crate::Span;
+use crate::{Span, SyntaxError};
 
 /// An identifier, an operator symbol under its canonical name, or the name of a proof step such as `<1>a`.
 #[derive(Clone, Debug, PartialEq)]
@@ -30,6 +30,8 @@ pub struct Name {
 pub struct File {
     /// The first module, then those that follow its footer. Never empty.
     pub modules: Vec<Module>,
+    /// Modules after the footer that do not parse. That is an error only for a spec that uses one of them.
+    pub broken: Vec<(Name, SyntaxError)>,
     /// The inside of a `---- CONFIG Name ----` block after the first module, for [`crate::parse_embedded_config`].
     pub config: Option<Span>,
 }

@@ -1,36 +1,27 @@
 //! Parsers for TLA+ modules, TLC configuration files and PlusCal.
+//!
+//! They take text and give a syntax tree with a [`Span`] on every node, in time linear in the text. This crate opens no
+//! file, resolves no name and evaluates nothing.
+//!
+//! ```
+//! use tla_grammar::{FileId, ast::ExprKind, parse_expression};
+//!
+//! let sum = parse_expression("1 + 2 * 3", FileId(0)).unwrap();
+//! assert!(matches!(sum.kind, ExprKind::Apply(operator, _) if operator.text == "+"));
+//! ```
 
 pub mod ast;
 pub mod config;
+pub mod operators;
+mod parse;
 mod span;
 mod visit;
 
-pub use span::{FileId, Span, SyntaxError};
+pub use parse::{parse_config, parse_embedded_config, parse_expression, parse_expression_at, parse_module};
+pub use span::{FileId, Span, SyntaxError, column_after};
 
 /// No syntax tree is deeper than this.
 pub const MAX_DEPTH: usize = 10_000;
 
-/// Parses the text of a `.tla` file.
-pub fn parse_module(_text: &str, _file: FileId) -> Result<ast::File, SyntaxError> {
-    todo!()
-}
-
-/// Parses a text that is one expression.
-pub fn parse_expression(_text: &str, _file: FileId) -> Result<ast::Expr, SyntaxError> {
-    todo!()
-}
-
-/// Parses the part of `text` that `span` covers as one expression.
-pub fn parse_expression_at(_text: &str, _span: Span) -> Result<ast::Expr, SyntaxError> {
-    todo!()
-}
-
-/// Parses the text of a `.cfg` file.
-pub fn parse_config(_text: &str, _file: FileId) -> Result<config::Config, SyntaxError> {
-    todo!()
-}
-
-/// Parses the block that [`ast::File::config`] found in `text`.
-pub fn parse_embedded_config(_text: &str, _block: Span) -> Result<config::Config, SyntaxError> {
-    todo!()
-}
+/// No longer text is read.
+pub const MAX_BYTES: usize = 64 << 20;
