@@ -1,6 +1,7 @@
 //! Model checking, inductive invariants and TLAPS proofs for TLA+ specs.
 
 pub mod diagnostic;
+pub mod eval;
 pub mod library;
 pub mod model;
 pub mod value;

@@ -2,6 +2,7 @@
 //!
 //! They answer `\in` from their description, and are listed only when something needs their elements.
 
+use std::cell::Cell;
 use std::sync::{Arc, LazyLock, RwLock};
 
 use hashbrown::HashMap;
@@ -59,6 +60,14 @@ type Visitor<'a> = &'a mut dyn FnMut(Value) -> Result<bool>;
 
 static BODIES: RwLock<Vec<Body>> = RwLock::new(Vec::new());
 static LISTINGS: LazyLock<RwLock<HashMap<Value, Value>>> = LazyLock::new(RwLock::default);
+
+const ANSWER_BITS: u32 = 13;
+
+thread_local! {
+    /// Recent answers to `\in`. A type invariant asks about the same parts of a state again and again.
+    static ANSWERS: [Cell<(Value, Value, bool)>; 1 << ANSWER_BITS] =
+        const { [const { Cell::new((Value(0), Value(0), false)) }; 1 << ANSWER_BITS] };
+}
 
 /// An expression of one argument, with the values that it captured.
 #[derive(Clone, Copy, Debug)]
@@ -321,7 +330,18 @@ impl Value {
 
     pub(super) fn lazy_contains(self, element: Value) -> Result<bool> {
         let lazy = self.lazy().ok_or_else(|| self.is_not("a set"))?;
-        deeper(|| lazy.contains(self, element))
+        if !element.is_container() {
+            return deeper(|| lazy.contains(self, element));
+        }
+        let place = (self.0.wrapping_mul(31) ^ element.0).wrapping_mul(0x9e37_79b9) as usize >> (32 - ANSWER_BITS);
+        match ANSWERS.with(|answers| answers[place].get()) {
+            (set, known, answer) if (set, known) == (self, element) => Ok(answer),
+            _ => {
+                let answer = deeper(|| lazy.contains(self, element))?;
+                ANSWERS.with(|answers| answers[place].set((self, element, answer)));
+                Ok(answer)
+            }
+        }
     }
 
     fn visit_lazy(self, visitor: Visitor) -> Result<bool> {

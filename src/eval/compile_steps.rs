@@ -1,0 +1,243 @@
+//! From an action, or an initial predicate, to the steps that generate its states. The rules are TLC's.
+
+use super::compile::{Binding, Compiled, Compiler, States, codes};
+use super::inputs::Path;
+use super::machine::BUILD_COST;
+use super::term::{Block, RoutineBody, Slot, Step, Term};
+use crate::library::Op;
+use crate::model::ir::{Binder, Env, Expr, ExprId, Level};
+use crate::value::{Value, deeper};
+
+pub(super) struct Steps {
+    pub steps: Block,
+    /// Conditions that the first steps test, in order. If one is false and none fails, there is no successor.
+    pub guards: Vec<Compiled>,
+}
+
+/// Steps under construction.
+#[derive(Default)]
+struct Draft {
+    steps: Vec<Step>,
+    /// The terms of the steps, nested ones included.
+    terms: Vec<Compiled>,
+    guards: Vec<Compiled>,
+    /// Has any step come that the guards do not cover?
+    past_guards: bool,
+    /// Inside `ENABLED`, the search ends at the first state, so what comes after it must not fail.
+    first_only: bool,
+}
+
+impl Draft {
+    fn push(&mut self, step: Step) {
+        self.past_guards |= !matches!(step, Step::Unset(_));
+        self.steps.push(step);
+    }
+
+    fn term(&mut self, compiled: Compiled) -> super::term::Code {
+        self.terms.push(compiled.clone());
+        compiled.code
+    }
+
+    fn test(&mut self, test: Compiled) {
+        if test.constant() != Some(Value::TRUE) {
+            if !self.past_guards {
+                self.guards.push(test.clone());
+            }
+            let code = self.term(test);
+            self.steps.push(Step::Test(code));
+        }
+    }
+
+    fn nested(&self) -> Draft {
+        Draft { first_only: self.first_only, ..Draft::default() }
+    }
+
+    fn adopt(&mut self, inner: Draft) -> Block {
+        self.terms.extend(inner.terms);
+        inner.steps.into()
+    }
+}
+
+impl Compiler {
+    pub fn whole_action(&mut self, action: ExprId, env: &Env, initial: bool) -> Steps {
+        let mut draft = Draft::default();
+        let ((), lets) =
+            self.in_new_scope(Binding::constants(env), initial, |compiler| compiler.steps(action, &mut draft));
+        Steps { steps: lets.into_iter().map(Step::Unset).chain(draft.steps).collect(), guards: draft.guards }
+    }
+
+    /// The slot that `id` stands for, if it is a bare variable of the state being generated.
+    fn target(&self, id: ExprId) -> Option<Slot> {
+        match *self.ir.expr(self.ir.unwrapped(id)) {
+            Expr::Var(variable) if self.states.initial => Some(self.states.current + variable as Slot),
+            Expr::NextVar(variable) if !self.states.initial => Some(self.states.next + variable as Slot),
+            _ => None,
+        }
+    }
+
+    fn block(&mut self, id: ExprId, outer: &mut Draft) -> Block {
+        let mut inner = outer.nested();
+        self.steps(id, &mut inner);
+        outer.adopt(inner)
+    }
+
+    fn steps(&mut self, id: ExprId, draft: &mut Draft) {
+        deeper(|| self.steps_here(id, draft));
+    }
+
+    fn steps_here(&mut self, id: ExprId, draft: &mut Draft) {
+        let ir = self.ir.clone();
+        let assigning_level = if self.states.initial { Level::State } else { Level::Action };
+        if ir.level(id) < assigning_level {
+            return draft.test(self.expr(id, !draft.first_only));
+        }
+        match ir.expr(id) {
+            Expr::And(items) => items.iter().for_each(|&item| self.steps(item, draft)),
+            Expr::Or(items) => {
+                let branches = items.iter().map(|&item| self.block(item, draft)).collect();
+                draft.push(Step::Or(branches));
+            }
+            Expr::Named { body, .. } => self.steps(*body, draft),
+            Expr::Local(local) if let Some(definition) = ir.local(*local).definition => self.steps(definition, draft),
+            Expr::Let(local, body) => {
+                let start = draft.steps.len();
+                if let ((), Some(slot)) = self.with_let(*local, |compiler| compiler.steps(*body, draft)) {
+                    draft.steps.insert(start, Step::Unset(slot));
+                }
+            }
+            Expr::If(condition, then, otherwise) => self.conditional(*condition, *then, Some(*otherwise), draft),
+            Expr::Implies(condition, then) => self.conditional(*condition, *then, None, draft),
+            Expr::Bind { binder: Binder::Exists, local, domain, body } => {
+                let domain = self.value(*domain);
+                let slot = self.bind(*local);
+                let mut inner = draft.nested();
+                self.steps(*body, &mut inner);
+                self.exists(id, slot, domain, inner, draft);
+            }
+            Expr::Bind { binder: Binder::Forall, local, domain, body } => {
+                let domain = draft.term(self.value(*domain));
+                let first = self.bind(*local);
+                let body = self.block(*body, draft);
+                draft.push(Step::Forall { slots: first..self.slot_count(), domain, body });
+            }
+            Expr::Op(op @ (Op::Equal | Op::In | Op::SubsetEq), sides) if let Some(slot) = self.target(sides[0]) => {
+                self.assignment(id, *op, slot, sides[1], draft);
+            }
+            Expr::Call(callee, args) if ir.recursive(*callee).level >= assigning_level => {
+                let args = self.values(args);
+                let (routine, reads) = self.routine(id, *callee, true, |compiler, body| {
+                    RoutineBody::Action(compiler.block(body, &mut Draft::default()))
+                });
+                draft.push(Step::Call { routine, args: codes(&args) });
+                draft.terms.extend(args.into_iter().chain([reads]));
+            }
+            Expr::Compose(first, second) => {
+                let (outer, middle) = (self.states, self.fresh_state());
+                self.states = States { next: middle, ..outer };
+                self.steps(*first, draft);
+                self.states = States { current: middle, ..outer };
+                draft.past_guards = true;
+                self.steps(*second, draft);
+                self.states = outer;
+            }
+            _ => draft.test(self.value(id)),
+        }
+    }
+
+    fn conditional(&mut self, condition: ExprId, then: ExprId, otherwise: Option<ExprId>, draft: &mut Draft) {
+        let condition = self.value(condition);
+        if let Some(Ok(known)) = condition.constant().map(Value::as_bool) {
+            return if let Some(branch) = if known { Some(then) } else { otherwise } {
+                self.steps(branch, draft)
+            };
+        }
+        let then = self.block(then, draft);
+        let otherwise = otherwise.map_or_else(Block::default, |otherwise| self.block(otherwise, draft));
+        let condition = draft.term(condition);
+        draft.push(Step::If(condition, then, otherwise));
+    }
+
+    /// Moves the body's first tests into a filter of the domain, where a memo can answer for all elements at once.
+    fn exists(&mut self, id: ExprId, slot: Slot, mut domain: Compiled, mut body: Draft, draft: &mut Draft) {
+        let readable = domain.inputs.slots();
+        let filters = body.guards.iter().zip(&body.steps).take_while(|(guard, step)| {
+            let reads_no_more = guard.inputs.slots().iter().all(|read| *read == slot || readable.contains(read));
+            matches!(step, Step::Test(_)) && !guard.impure && reads_no_more
+        });
+        let filters: Vec<_> = filters.map(|(guard, _)| guard.clone()).collect();
+        let is_small = !matches!(self.ir.expr(domain.code.origin), Expr::Op(Op::Functions | Op::Product(_), _));
+        if !filters.is_empty() && !draft.first_only && is_small && domain.constant().is_none_or(Value::is_listable) {
+            body.steps.drain(..filters.len());
+            let test = self.and(id, filters);
+            domain = self.binder(id, Binder::Filter, slot, domain, test, false);
+        }
+        if !draft.past_guards {
+            let truth = Compiled::leaf(Term::Const(Value::TRUE), id);
+            draft.guards.push(self.binder(id, Binder::Exists, slot, domain.clone(), truth, false));
+        }
+        let (domain, body) = (draft.term(domain), draft.adopt(body));
+        draft.push(Step::Exists { slot, domain, body });
+    }
+
+    fn assignment(&mut self, id: ExprId, op: Op, slot: Slot, source: ExprId, draft: &mut Draft) {
+        let ir = self.ir.clone();
+        let mut written = source;
+        while let Expr::Named { body, .. } = ir.expr(written) {
+            written = *body;
+        }
+        // Trying each element spares building a large filtered set.
+        if let (Op::In, &Expr::Bind { binder: Binder::Filter, local, domain, body }) = (op, ir.expr(written))
+            && self.states.initial
+        {
+            self.assignment(id, op, slot, domain, draft);
+            self.bound.insert(local, Binding::Slot(slot));
+            return draft.test(self.value(body));
+        }
+        let mut value = self.value(source);
+        if op == Op::SubsetEq {
+            value = self.operation(id, Op::Subsets, vec![value]);
+        }
+        let kept = value.path().filter(|path| op == Op::Equal && path.keys.is_empty());
+        let kept = kept.filter(|_| !self.states.initial && matches!(ir.expr(source), Expr::Var(_)));
+        let value = draft.term(value);
+        match (kept, draft.steps.last_mut()) {
+            (Some(Path { slot: from, .. }), Some(Step::Keep { pairs, .. })) => pairs.push((slot, from)),
+            (Some(Path { slot: from, .. }), _) => draft.push(Step::Keep { pairs: vec![(slot, from)], origin: id }),
+            _ if op == Op::Equal => draft.push(Step::Assign { slot, value }),
+            _ => draft.push(Step::Pick { slot, set: value }),
+        }
+    }
+
+    fn fresh_state(&mut self) -> Slot {
+        let first = self.slot_count();
+        (0..self.ir.variables.len()).for_each(|_| _ = self.slot());
+        first
+    }
+
+    pub fn enabled(&mut self, id: ExprId, action: ExprId, primed: bool) -> Compiled {
+        let (outer, next) = (self.states, self.fresh_state());
+        self.states = States { current: if primed { outer.next } else { outer.current }, next, initial: false };
+        let search = self.search(id, action, next, next..self.slot_count());
+        self.states = outer;
+        search
+    }
+
+    /// `A \cdot B` as a test of a given step: a search for the state between.
+    pub fn composition_holds(&mut self, id: ExprId) -> Compiled {
+        let first = self.slot_count();
+        let mut search = self.search(id, id, first, first..first);
+        // The steps assign where they can, and so depend on which next variables have a value.
+        (0..self.ir.variables.len() as Slot)
+            .for_each(|variable| search.inputs.add(&Path::slot(self.states.next + variable)));
+        search
+    }
+
+    fn search(&mut self, id: ExprId, action: ExprId, first_local: Slot, next: std::ops::Range<Slot>) -> Compiled {
+        let mut draft = Draft { first_only: true, ..Draft::default() };
+        self.steps(action, &mut draft);
+        let mut search =
+            Compiled::over(Term::Enabled { next, steps: draft.steps.into() }, id, &draft.terms).costing(BUILD_COST);
+        search.inputs = search.inputs.outside(|slot| slot >= first_local);
+        search
+    }
+}
