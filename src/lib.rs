@@ -2,6 +2,7 @@
 
 pub mod diagnostic;
 pub mod eval;
+pub mod explore;
 pub mod library;
 pub mod model;
 pub mod value;

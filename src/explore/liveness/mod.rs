@@ -1,0 +1,133 @@
+//! Liveness: does some fair behaviour of the state graph break a temporal property?
+//!
+//! A [`Plan`] lists the predicates that the search must evaluate on each state and step. The search records them in a
+//! [`Graph`], and [`Plan::check`] looks in it for a behaviour that satisfies the fairness and the property's negation.
+//! Every state may stutter. Past the plan, this module knows nothing of TLA+ values.
+
+mod acceptance;
+mod bits;
+mod cycles;
+mod formula;
+mod graph;
+mod lasso;
+mod product;
+mod tableau;
+mod translate;
+
+pub use graph::Graph;
+pub use lasso::Lasso;
+
+use rayon::prelude::*;
+
+use crate::diagnostic::Result;
+use crate::eval::Evaluator;
+use crate::model::Model;
+use crate::model::ir::{Env, ExprId};
+use formula::{Formula, Formulas};
+use product::Product;
+use tableau::Tableau;
+
+/// How many violating components to choose the nearest from.
+const COMPONENTS_COMPARED: usize = 1 << 16;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Predicate {
+    pub expr: ExprId,
+    pub env: Env,
+}
+
+#[derive(Debug)]
+pub struct Plan {
+    pub state_predicates: Vec<Predicate>,
+    pub step_predicates: Vec<Predicate>,
+    /// For each `WF` and `SF`, the indices of its `ENABLED <<A>>_v` among the state predicates and of its `<<A>>_v`
+    /// among the step predicates. Such a step is false when stuttering, and wherever it is not enabled.
+    pub fair_pairs: Vec<(usize, usize)>,
+    formulas: Formulas,
+    fairness: Formula,
+    /// Each way to break a property, with the property's name.
+    violations: Vec<(String, Formula)>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    Holds,
+    /// No behaviour of the graph is fair, so every property holds for want of one.
+    NoFairBehaviour,
+    Violated {
+        property: String,
+        lasso: Lasso,
+    },
+}
+
+impl Plan {
+    pub fn new(model: &Model, evaluator: &mut Evaluator) -> Result<Plan> {
+        let mut translation = translate::Translation {
+            ir: &model.ir,
+            evaluator,
+            formulas: Formulas::new(),
+            state_predicates: Vec::new(),
+            step_predicates: Vec::new(),
+            fair_pairs: Vec::new(),
+            atoms: Default::default(),
+            subformulas: 0,
+        };
+        let fairness = model.behaviour.iter().flat_map(|behaviour| &behaviour.fairness);
+        let fairness = fairness.map(|&expr| translation.formula(expr, &mut Env::new())).collect::<Result<Vec<_>>>()?;
+        let mut properties = Vec::new();
+        for property in &model.temporal_properties {
+            properties.push((property.name.clone(), translation.formula(property.expr, &mut Env::new())?));
+        }
+        let translate::Translation { formulas, state_predicates, step_predicates, fair_pairs, .. } = translation;
+        Ok(Plan { state_predicates, step_predicates, fair_pairs, ..Plan::of_formulas(formulas, fairness, properties) })
+    }
+
+    fn of_formulas(mut formulas: Formulas, fairness: Vec<Formula>, properties: Vec<(String, Formula)>) -> Plan {
+        let fairness = formulas.and(fairness);
+        let mut violations = Vec::new();
+        for (name, property) in properties {
+            let negation = formulas.not(property);
+            violations.extend(formulas.parts(false, negation).into_iter().map(|way| (name.clone(), way)));
+        }
+        Plan { state_predicates: vec![], step_predicates: vec![], fair_pairs: vec![], formulas, fairness, violations }
+    }
+
+    /// The number of words that hold a bit for each state predicate.
+    pub fn state_words(&self) -> usize {
+        self.state_predicates.len().div_ceil(64)
+    }
+
+    pub fn step_words(&self) -> usize {
+        self.step_predicates.len().div_ceil(64)
+    }
+
+    /// An empty graph, whose first `initial` states will be the initial ones.
+    pub fn graph(&self, initial: u32) -> Graph {
+        Graph::new(initial, self.state_words(), self.step_words())
+    }
+
+    /// Names the first property that is violated. A violation in a part of a graph is one in the whole, so a long
+    /// search can ask early. `stop` is polled, and its error ends the check.
+    pub fn check(&self, graph: &Graph, stop: &(dyn Fn() -> Result<()> + Sync)) -> Result<Verdict> {
+        let product = |formula: Formula| {
+            let conjuncts = [self.fairness, formula].map(|formula| self.formulas.parts(true, formula)).concat();
+            Product { graph, tableau: Tableau::new(&self.formulas, graph, &conjuncts) }
+        };
+        let violation = |(property, formula): &(String, Formula)| {
+            let mut product = product(*formula);
+            let components = cycles::accepted_components(&mut product, COMPONENTS_COMPARED, stop)
+                .map_err(|error| error.note(format!("while checking {property}")))?;
+            let violated =
+                || Verdict::Violated { property: property.clone(), lasso: lasso::lasso(&mut product, &components) };
+            Ok((!components.is_empty()).then(violated))
+        };
+        let (violation, fair) = rayon::join(
+            || self.violations.par_iter().find_map_first(|way| violation(way).transpose()),
+            || cycles::accepted_components(&mut product(formula::TRUE), 1, stop),
+        );
+        violation.unwrap_or_else(|| Ok(if fair?.is_empty() { Verdict::NoFairBehaviour } else { Verdict::Holds }))
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,3 @@
+//! Searches of the state space.
+
+pub mod liveness;
