@@ -1,0 +1,126 @@
+//! A whole run of the model checker: assumptions, the search, liveness, postconditions, and the trace of a fault.
+
+use super::Options;
+use super::checks::check_constant_formulas;
+use super::outcome::{Coverage, Outcome, Trace, Verdict};
+use super::replay::{Narrator, states_with_marks};
+use super::search::{Halt, Search};
+use super::symmetry::Symmetry;
+use super::task::Task;
+use crate::diagnostic::Result;
+use crate::eval::Evaluator;
+use crate::fault;
+use crate::model::{Behaviour, Model};
+use crate::value::Value;
+
+/// Checks a model as TLC would, on the current rayon pool.
+pub fn check(model: &Model, options: &Options) -> Outcome {
+    let mut evaluator = Evaluator::new(model);
+    if let Err(verdict) = check_constant_formulas(&model.assumptions, "assumption", &mut evaluator) {
+        return Outcome::new(verdict);
+    }
+    let mut outcome = match &model.behaviour {
+        Some(behaviour) => explore(model, behaviour, options, &mut evaluator).unwrap_or_else(|error| Outcome::new(error.into())),
+        None => Outcome::new(Verdict::Ok),
+    };
+    if !outcome.verdict.is_incomplete()
+        && let Err(verdict) = check_constant_formulas(&model.postconditions, "postcondition", &mut evaluator)
+        && outcome.verdict == Verdict::Ok
+    {
+        outcome.verdict = verdict;
+    }
+    outcome
+}
+
+fn explore(model: &Model, behaviour: &Behaviour, options: &Options, evaluator: &mut Evaluator) -> Result<Outcome> {
+    let mut symmetry = Symmetry::of(model, evaluator)?;
+    let mut notes = Vec::new();
+    if !symmetry.is_trivial() && !model.temporal_properties.is_empty() {
+        notes.push("The SYMMETRY was not used: it would make the liveness check unsound.".to_string());
+        symmetry = Symmetry::none();
+    }
+    loop {
+        let task = Task::new(model, behaviour, symmetry, evaluator)?;
+        let mut search = Search::new(&task, options);
+        let halt = search.run().and_then(|()| judge_liveness(&search, &mut notes)).err();
+        if let Some(Halt::Asymmetry) = halt {
+            notes.push("The SYMMETRY was not used: the spec treats some of its model values differently.".to_string());
+            symmetry = Symmetry::none();
+            continue;
+        }
+        *evaluator.effects() = search.workers[0].eval.evaluator.effects().clone();
+        let mut outcome = Outcome { notes, ..summary(&mut search) };
+        if let Some(halt) = halt {
+            (outcome.verdict, outcome.trace) = verdict_and_trace(&search, halt)?;
+        } else if let Some(view) = &model.view {
+            outcome.notes.push(format!("This pass assumes that states with the same {} behave alike.", view.name));
+        }
+        outcome.states = search.states.filter(|_| options.keep_states).unwrap_or_default();
+        return Ok(outcome);
+    }
+}
+
+fn judge_liveness(search: &Search, notes: &mut Vec<String>) -> Result<(), Halt> {
+    let model = search.task.model;
+    let is_constrained = !(model.constraints.is_empty() && model.action_constraints.is_empty());
+    if !search.check_liveness()? {
+        let error = if is_constrained {
+            fault!("no fair behaviour stays within the constraints, so any temporal property would pass")
+                .help("bound the model in its actions instead, so that they become disabled at the bound")
+        } else {
+            fault!("no behaviour satisfies the fairness conditions, so any temporal property would pass")
+        };
+        return Err(search.task.behaviour.fairness.iter().fold(error, |error, &first| error.at(model.ir.span(first))).into());
+    }
+    if is_constrained && search.graph.is_some() {
+        notes.push("Temporal properties were checked only on the behaviours that stay within the constraints.".into());
+    }
+    Ok(())
+}
+
+fn summary(search: &mut Search) -> Outcome {
+    let mut coverage: Vec<Coverage> = Vec::new();
+    for (index, action) in search.task.actions.iter().enumerate() {
+        let place = coverage.iter().position(|known| known.name == action.name).unwrap_or_else(|| {
+            coverage.push(Coverage { name: action.name.clone(), span: search.task.model.ir.span(action.body), generated: 0, distinct: 0 });
+            coverage.len() - 1
+        });
+        for worker in &search.workers {
+            coverage[place].generated += worker.tally.generated[index];
+            coverage[place].distinct += worker.distinct[index];
+        }
+    }
+    Outcome {
+        counts: search.counts,
+        engine: search.workers[0].engine().0.name(),
+        coverage,
+        states_by_depth: std::mem::take(&mut search.states_by_depth),
+        explanation: std::mem::take(&mut search.explanation),
+        ..Outcome::new(Verdict::Ok)
+    }
+}
+
+fn verdict_and_trace(search: &Search, halt: Halt) -> Result<(Verdict, Option<Trace>)> {
+    let task = search.task;
+    let states_of = |path: Vec<(u64, u32)>| -> Result<Vec<Vec<Value>>> {
+        match &search.states {
+            Some(all) => Ok(path.iter().map(|&(number, _)| all[number as usize * task.width()..][..task.width()].to_vec()).collect()),
+            None => states_with_marks(task, &path.iter().map(|step| step.1).collect::<Vec<_>>()),
+        }
+    };
+    let (verdict, states, loops_to) = match halt {
+        Halt::Verdict { verdict, state, successor } => {
+            let mut states = states_of(state.map(|state| search.links.path_to(state)).unwrap_or_default())?;
+            states.extend(successor);
+            (verdict, states, None)
+        }
+        Halt::Lasso { property, lasso } => {
+            let marks = search.graph.as_ref().map_or(&[][..], |graph| &graph.marks);
+            let path = lasso.states.iter().map(|&number| (u64::from(number), marks[number as usize]));
+            (Verdict::Liveness(property), states_of(path.collect())?, Some(lasso.loop_start))
+        }
+        Halt::Asymmetry => unreachable!("the search starts again without the symmetry"),
+    };
+    let trace = || Narrator::new(task.model, &task.actions, task.evaluator()).trace(&states, loops_to);
+    Ok((verdict, (!states.is_empty()).then(trace)))
+}

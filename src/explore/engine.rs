@@ -1,0 +1,190 @@
+//! What the breadth-first search asks of an engine.
+//!
+//! The search deals in fingerprints and in rows whose meaning only the engine knows. It hands an engine a run of
+//! parents to [`Engine::expand`], decides which candidates are new, and has some engine of the same kind
+//! [`Engine::admit`] those. Candidates come in TLC's order: by parent, then action, then branch.
+
+use super::fingerprint::Fingerprint;
+use super::outcome::Verdict;
+use super::seen::Probe;
+use crate::value::Value;
+
+const RECENT_BITS: u32 = 15;
+
+/// How many words and values make one row.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Format {
+    pub words: usize,
+    pub values: usize,
+}
+
+/// Packed states, one row after another.
+#[derive(Clone, Debug, Default)]
+pub struct Rows {
+    pub len: usize,
+    pub words: Vec<u64>,
+    pub values: Vec<Value>,
+}
+
+/// A run of rows.
+#[derive(Clone, Copy, Debug)]
+pub struct RowSlice<'a> {
+    pub len: usize,
+    pub words: &'a [u64],
+    pub values: &'a [Value],
+}
+
+impl Rows {
+    pub fn clear(&mut self) {
+        self.len = 0;
+        self.words.clear();
+        self.values.clear();
+    }
+
+    #[inline]
+    pub fn slice(&self, rows: std::ops::Range<usize>, format: Format) -> RowSlice<'_> {
+        RowSlice {
+            len: rows.len(),
+            words: &self.words[rows.start * format.words..rows.end * format.words],
+            values: &self.values[rows.start * format.values..rows.end * format.values],
+        }
+    }
+
+    #[inline]
+    pub fn extend(&mut self, rows: RowSlice) {
+        self.len += rows.len;
+        self.words.extend_from_slice(rows.words);
+        self.values.extend_from_slice(rows.values);
+    }
+}
+
+/// A successor that is within the constraints.
+#[derive(Clone, Copy, Debug)]
+pub struct Candidate {
+    /// Its index among the parents that were expanded together.
+    pub parent: u32,
+    pub action: u32,
+    /// The fingerprint's low bits, by which a trace finds the state again.
+    pub mark: u32,
+}
+
+/// The steps and predicates of the parents, for checking liveness. Bits are as `liveness::Graph` takes them.
+#[derive(Debug, Default)]
+pub struct Edges {
+    /// For each parent, its state predicates and then the step predicates of its stuttering step.
+    pub state_bits: Vec<u64>,
+    /// For each parent, the number of edges so far.
+    pub ends: Vec<u32>,
+    /// Every step within the constraints, to new and old states alike.
+    pub targets: Vec<Fingerprint>,
+    pub step_bits: Vec<u64>,
+}
+
+/// What expanding a run of parents gave.
+#[derive(Debug, Default)]
+pub struct Expansion {
+    pub candidates: Vec<Candidate>,
+    /// Whatever the engine needs to make the rows of the candidates that turn out new.
+    pub payload: Rows,
+    /// All successors, duplicates and cut ones too.
+    pub generated: u64,
+    pub edges: Edges,
+    /// The candidates by shard. After insertion, only the new ones.
+    pub(super) probes: Vec<Vec<Probe>>,
+    /// The candidates' fingerprints, if a graph is being built.
+    pub(super) fingerprints: Option<Vec<Fingerprint>>,
+}
+
+impl Expansion {
+    #[inline(always)]
+    pub fn push(&mut self, fingerprint: Fingerprint, parent: u32, action: u32) {
+        let probe = Probe::new(fingerprint, self.candidates.len() as u32);
+        let shard = probe.shard(self.probes.len());
+        self.probes[shard].push(probe);
+        self.candidates.push(Candidate { parent, action, mark: fingerprint as u32 });
+        if let Some(fingerprints) = &mut self.fingerprints {
+            fingerprints.push(fingerprint);
+        }
+    }
+
+    pub(super) fn reset(&mut self, shards: usize, for_graph: bool) {
+        self.candidates.clear();
+        self.payload.clear();
+        self.generated = 0;
+        self.edges = Edges::default();
+        self.probes.resize_with(shards, Vec::new);
+        self.probes.iter_mut().for_each(Vec::clear);
+        self.fingerprints = for_graph.then(Vec::new);
+    }
+}
+
+/// What one worker keeps from wave to wave, whichever engine it runs.
+pub struct Tally {
+    /// Fingerprints that this worker has pushed lately. A worker takes parents in ascending order, so each of them
+    /// reaches the seen-set before any later copy would.
+    recent: Vec<u64>,
+    /// Successors by action.
+    pub generated: Vec<u64>,
+    /// The parents' depth, where initial states are at 1.
+    pub level: u64,
+}
+
+impl Tally {
+    pub(super) fn new(actions: usize) -> Tally {
+        Tally { recent: vec![0; 1 << RECENT_BITS], generated: vec![0; actions], level: 0 }
+    }
+
+    #[inline(always)]
+    fn place(fingerprint: Fingerprint) -> usize {
+        (fingerprint >> 64) as usize % (1 << RECENT_BITS)
+    }
+
+    /// Has a candidate with this fingerprint been pushed lately? Then another need not be.
+    #[inline(always)]
+    pub fn is_recent(&self, fingerprint: Fingerprint) -> bool {
+        self.recent[Tally::place(fingerprint)] == (fingerprint as u64 | 1 << 63)
+    }
+
+    /// Only for a fingerprint that is pushed too.
+    #[inline(always)]
+    pub fn remember(&mut self, fingerprint: Fingerprint) {
+        self.recent[Tally::place(fingerprint)] = fingerprint as u64 | 1 << 63;
+    }
+}
+
+/// Why the search cannot go on.
+#[derive(Debug)]
+pub struct Problem {
+    /// The parent's index in `expand`, and the index among the new states in `admit`.
+    pub index: usize,
+    pub cause: Cause,
+    /// In `expand`, the successor to blame, if it is not the parent.
+    pub successor: Option<Vec<Value>>,
+}
+
+#[derive(Debug)]
+pub enum Cause {
+    Verdict(Verdict),
+    /// Two states that the `SYMMETRY` calls alike behave differently.
+    Asymmetry,
+}
+
+/// One worker's engine.
+pub trait Engine: Send {
+    fn name(&self) -> &'static str;
+
+    fn format(&self) -> Format;
+
+    /// Appends the row of any state.
+    fn pack(&mut self, state: &[Value], rows: &mut Rows);
+
+    /// Appends the state of each row to `states`.
+    fn unpack(&mut self, rows: RowSlice, states: &mut Vec<Value>);
+
+    /// Pushes the successors that are within the constraints. Checks deadlock, action properties on every step, and
+    /// invariants on the successors that are cut. It stops at the first problem, having pushed all that came before.
+    fn expand(&mut self, parents: RowSlice, tally: &mut Tally, out: &mut Expansion) -> Result<(), Box<Problem>>;
+
+    /// Appends the rows of the `new` candidates, which ascend, and checks the invariants on them.
+    fn admit(&mut self, parents: RowSlice, expansion: &Expansion, new: &[u32], tally: &Tally, out: &mut Rows) -> Result<(), Box<Problem>>;
+}

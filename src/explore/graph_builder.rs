@@ -1,0 +1,84 @@
+//! Turns the edges that engines report, which name their targets by fingerprint, into a liveness graph.
+
+use hashbrown::HashTable;
+use rayon::prelude::*;
+
+use super::engine::{Edges, Expansion};
+use super::fingerprint::{Fingerprint, KEPT_BITS};
+use super::liveness::{Graph, Plan};
+use crate::diagnostic::{Diagnostic, ErrorKind, Result};
+
+const TABLES: usize = 16;
+
+#[derive(Clone, Copy)]
+struct Entry {
+    low: u64,
+    high: u32,
+    number: u32,
+}
+
+pub struct GraphBuilder<'a> {
+    plan: &'a Plan,
+    pub graph: Graph,
+    /// Each state's number, by the bits of its fingerprint that the seen-set keeps.
+    numbers: Vec<HashTable<Entry>>,
+    /// The states numbered since the last wave, by table.
+    pending: Vec<Vec<Entry>>,
+    /// By number, for finding a lasso's states again.
+    pub marks: Vec<u32>,
+}
+
+fn split(fingerprint: Fingerprint) -> (usize, u64, u32) {
+    let high = (fingerprint >> 64) as u32 % (1 << (KEPT_BITS - 64));
+    (high as usize % TABLES, (fingerprint as u64).max(1), high)
+}
+
+impl<'a> GraphBuilder<'a> {
+    pub fn new(plan: &'a Plan) -> GraphBuilder<'a> {
+        let numbers = (0..TABLES).map(|_| HashTable::new()).collect();
+        GraphBuilder { plan, graph: plan.graph(0), numbers, pending: vec![Vec::new(); TABLES], marks: Vec::new() }
+    }
+
+    /// Says that the states numbered so far are the initial ones.
+    pub fn end_initial_states(&mut self) {
+        self.graph = self.plan.graph(self.marks.len() as u32);
+    }
+
+    pub fn number(&mut self, expansion: &Expansion, new: &[u32]) -> Result<()> {
+        if self.marks.len() + new.len() >= u32::MAX as usize {
+            return Err(Diagnostic::new(ErrorKind::Incomplete, "liveness can be checked on at most 2^32 states"));
+        }
+        let fingerprints = expansion.fingerprints.as_deref().unwrap_or_default();
+        for &candidate in new {
+            let (table, low, high) = split(fingerprints[candidate as usize]);
+            self.pending[table].push(Entry { low, high, number: self.marks.len() as u32 });
+            self.marks.push(fingerprints[candidate as usize] as u32);
+        }
+        Ok(())
+    }
+
+    /// Adds a wave's parents, once all of its new states are numbered.
+    pub fn add(&mut self, wave: &[&Edges]) {
+        self.numbers.par_iter_mut().zip(&mut self.pending).for_each(|(table, pending)| {
+            pending.drain(..).for_each(|entry| _ = table.insert_unique(entry.low, entry, |entry| entry.low));
+        });
+        let number = |&fingerprint: &Fingerprint| {
+            let (table, low, high) = split(fingerprint);
+            let entry = self.numbers[table].find(low, |entry| (entry.low, entry.high) == (low, high));
+            entry.map_or(u32::MAX, |entry| entry.number)
+        };
+        let targets: Vec<Vec<u32>> = wave.par_iter().map(|edges| edges.targets.iter().map(number).collect()).collect();
+        let (state_words, step_words) = (self.plan.state_words(), self.plan.step_words());
+        for (edges, targets) in wave.iter().zip(targets) {
+            let mut start = 0;
+            for (parent, &end) in edges.ends.iter().enumerate() {
+                let (state_bits, rest) = edges.state_bits[parent * (state_words + step_words)..].split_at(state_words);
+                self.graph.add_state(state_bits, &rest[..step_words]);
+                for edge in start..end as usize {
+                    self.graph.add_edge(targets[edge], &edges.step_bits[edge * step_words..][..step_words]);
+                }
+                start = end as usize;
+            }
+        }
+    }
+}

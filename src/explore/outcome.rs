@@ -1,0 +1,120 @@
+//! What a search found.
+
+use std::sync::Arc;
+
+use tla_grammar::Span;
+
+use crate::diagnostic::{Error, ErrorKind};
+use crate::eval::Action;
+use crate::value::Value;
+
+/// A formula is named as in the `.cfg`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    Ok,
+    /// An `ASSUME` or a postcondition is false or cannot be evaluated.
+    Assumption(Error),
+    Deadlock,
+    Invariant(String),
+    /// A property fails in an initial state.
+    InitialProperty(String),
+    ActionProperty(String),
+    Liveness(String),
+    /// Among them a failed `Assert`, and a search that was stopped.
+    Error(Error),
+    /// An invariant cannot be evaluated.
+    InvariantError(Error),
+}
+
+impl Verdict {
+    pub fn is_incomplete(&self) -> bool {
+        matches!(self, Verdict::Error(error) if error.kind == ErrorKind::Incomplete)
+    }
+}
+
+impl From<Error> for Verdict {
+    fn from(error: Error) -> Verdict {
+        Verdict::Error(error)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct TraceStep {
+    /// What led here. An initial state has none.
+    pub action: Option<Action>,
+    pub state: Vec<Value>,
+    /// The `ALIAS` record, to show in place of the state.
+    pub alias: Option<Value>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub enum Ending {
+    /// The last state, or the step to it, is the fault.
+    #[default]
+    Finite,
+    /// The behaviour stays in its last state.
+    Stutters,
+    /// `action` leads from the last state back to the one at index `to`.
+    Loops { to: usize, action: Action },
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Trace {
+    pub variables: Vec<Arc<str>>,
+    pub steps: Vec<TraceStep>,
+    pub ending: Ending,
+}
+
+/// The counts of all instances of the actions of one name.
+#[derive(Clone, Debug)]
+pub struct Coverage {
+    pub name: Arc<str>,
+    pub span: Span,
+    pub generated: u64,
+    /// The states that it was first to reach.
+    pub distinct: u64,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Counts {
+    pub distinct: u64,
+    /// After a violation, this covers the levels that were finished.
+    pub generated: u64,
+    pub depth: u64,
+    /// States found but not yet expanded.
+    pub queued: u64,
+}
+
+#[derive(Clone, Debug)]
+pub struct Outcome {
+    pub verdict: Verdict,
+    pub counts: Counts,
+    pub trace: Option<Trace>,
+    /// The engine that ran last.
+    pub engine: &'static str,
+    pub coverage: Vec<Coverage>,
+    /// The number of states first reached at each depth, the initial ones first.
+    pub states_by_depth: Vec<u64>,
+    /// What the verdict rests on, or how the search departed from the `.cfg`.
+    pub notes: Vec<String>,
+    /// Which engine ran what, and where the time went.
+    pub explanation: Vec<String>,
+    /// Every distinct state in the order found, one after another, if the options ask for them.
+    pub states: Vec<Value>,
+}
+
+impl Outcome {
+    pub fn new(verdict: Verdict) -> Outcome {
+        Outcome {
+            verdict,
+            counts: Counts::default(),
+            trace: None,
+            engine: "eval",
+            coverage: Vec::new(),
+            states_by_depth: Vec::new(),
+            notes: Vec::new(),
+            explanation: Vec::new(),
+            states: Vec::new(),
+        }
+    }
+}

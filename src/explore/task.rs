@@ -1,0 +1,69 @@
+//! What every worker of one search shares.
+
+use std::sync::Arc;
+
+use super::liveness::Plan;
+use super::symmetry::{Symmetry, has_asymmetric_constant};
+use crate::diagnostic::Result;
+use crate::eval::effects::Effects;
+use crate::eval::{self, Action, Evaluator};
+use crate::library::Effect;
+use crate::model::ir::{Expr, Ir};
+use crate::model::{Behaviour, Model};
+
+pub struct Task<'a> {
+    pub model: &'a Model,
+    pub behaviour: &'a Behaviour,
+    pub actions: Vec<Action>,
+    pub symmetry: Arc<Symmetry>,
+    /// A constant tells symmetric values apart, so every state's images must be compared.
+    pub audits_every_state: bool,
+    pub liveness: Option<Plan>,
+    /// The spec keeps registers, reads counters or draws random values. It then gets one worker, which takes one
+    /// state at a time, and the states are kept, since a step may not repeat.
+    pub is_stateful: bool,
+    /// What the assumptions left in the registers.
+    effects: Effects,
+}
+
+/// Does any step depend on more than its state and its level?
+fn is_stateful(ir: &Ir) -> bool {
+    let is_level = |arg| matches!(ir.expr(ir.unwrapped(arg)), Expr::Const(key) if key.as_str().is_ok_and(|key| key == "level"));
+    ir.nodes.iter().any(|node| match &node.expr {
+        Expr::Effect(Effect::Print | Effect::PrintT, _) => false,
+        Expr::Effect(Effect::TlcGet, args) => !is_level(args[0]),
+        Expr::Effect(..) => true,
+        _ => false,
+    })
+}
+
+impl<'a> Task<'a> {
+    pub fn new(model: &'a Model, behaviour: &'a Behaviour, symmetry: Symmetry, evaluator: &mut Evaluator) -> Result<Task<'a>> {
+        let liveness = (!model.temporal_properties.is_empty()).then(|| Plan::new(model, &mut |expr, env| evaluator.constant(expr, env)));
+        let liveness = liveness.transpose()?;
+        evaluator.watch_order(!symmetry.is_trivial());
+        let actions = eval::actions(evaluator, behaviour.next)?;
+        let split_by_order = evaluator.order_uses() > 0;
+        Ok(Task {
+            model,
+            behaviour,
+            actions,
+            audits_every_state: split_by_order || has_asymmetric_constant(model, &symmetry, evaluator),
+            symmetry: Arc::new(symmetry),
+            liveness,
+            is_stateful: is_stateful(&model.ir),
+            effects: evaluator.effects().clone(),
+        })
+    }
+
+    pub fn evaluator(&self) -> Evaluator {
+        let mut evaluator = Evaluator::new(self.model);
+        *evaluator.effects() = self.effects.clone();
+        evaluator.watch_order(!self.symmetry.is_trivial());
+        evaluator
+    }
+
+    pub fn width(&self) -> usize {
+        self.model.ir.variables.len()
+    }
+}
