@@ -5,4 +5,5 @@ pub mod eval;
 pub mod explore;
 pub mod library;
 pub mod model;
+pub mod report;
 pub mod value;

@@ -58,6 +58,9 @@ struct Deferred {
     compiled: Option<Compiled>,
 }
 
+/// A recursive definition, whether it assigns, and the bindings of its free locals.
+type RoutineKey = (RecursiveId, States, bool, Vec<Option<Binding>>);
+
 pub(super) struct Compiler {
     pub ir: Arc<Ir>,
     pub machine: Machine,
@@ -70,8 +73,8 @@ pub(super) struct Compiler {
     uses: UsesCache,
     /// Definitions without free locals, so that all their uses share code and memos.
     shared: HashMap<(ExprId, States, bool), Compiled>,
-    /// The routines of the expression being compiled, by the bindings of their free locals.
-    routines: HashMap<(RecursiveId, States, bool, Vec<Option<Binding>>), usize>,
+
+    routines: HashMap<RoutineKey, usize>,
     /// Inside a routine, `Let`s from outside are evaluated by name: their slots may belong to another call.
     in_routine: bool,
 }
@@ -153,6 +156,10 @@ impl Compiler {
 
     pub fn uses(&mut self, expr: ExprId) -> Arc<Uses> {
         self.uses.of(&self.ir, expr)
+    }
+
+    pub fn is_closed(&mut self, expr: ExprId) -> bool {
+        self.ir.level(expr) == Level::Constant && self.uses(expr).locals.is_empty()
     }
 
     pub fn slot(&mut self) -> Slot {
@@ -304,9 +311,14 @@ impl Compiler {
         let paths = compiled.inputs.paths();
         if !compiled.impure && paths.is_empty() {
             self.machine.work_limit = self.machine.work + FOLDING_WORK;
+            let order_uses = self.machine.order_uses;
             let folded = self.machine.value(&compiled.code);
             self.machine.work_limit = u64::MAX;
-            if let Ok(value) = folded {
+            // The search audits closed constants by their values. Any other use of the order must show at run time.
+            let goes_by_order = std::mem::replace(&mut self.machine.order_uses, order_uses) != order_uses;
+            if let Ok(value) = folded
+                && (!goes_by_order || self.is_closed(compiled.code.origin))
+            {
                 return Compiled::leaf(Term::Const(value), compiled.code.origin);
             }
         }

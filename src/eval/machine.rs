@@ -39,6 +39,9 @@ pub(super) struct Machine {
     /// Bounds the work of folding a constant that may never be needed.
     pub work_limit: u64,
     pub effects: Effects,
+    pub watches_order: bool,
+    /// Nothing that raises this is cached or folded, so it rises each time.
+    pub order_uses: u64,
 }
 
 /// What a call must put back.
@@ -63,6 +66,8 @@ impl Machine {
             work: 0,
             work_limit: u64::MAX,
             effects: Effects::default(),
+            watches_order: false,
+            order_uses: 0,
         }
     }
 
@@ -196,7 +201,10 @@ impl Machine {
             }
             Term::Fold { over, start, accumulator, item, step } => {
                 let (over, mut result) = (self.value(over)?, self.value(start)?);
-                for &element in if over.is_function() { over.as_seq()? } else { over.elements()? } {
+                let items = if over.is_function() { over.as_seq()? } else { over.elements()? };
+                self.order_uses +=
+                    u64::from(self.watches_order && items.len() > 1 && !over.is_function() && over.has_model_values());
+                for &element in items {
                     self.spend()?;
                     self.set(*accumulator, result);
                     self.set(*item, element);
@@ -250,9 +258,11 @@ impl Machine {
         if let Some(result) = self.memos[table].get(hash, keys) {
             return Ok(result);
         }
-        let before = self.work;
+        let (work, order_uses) = (self.work, self.order_uses);
         let result = self.compound(body)?;
-        self.memos[table].put(hash, keys, result, self.work - before, &mut self.memo_budget);
+        if self.order_uses == order_uses {
+            self.memos[table].put(hash, keys, result, self.work - work, &mut self.memo_budget);
+        }
         Ok(result)
     }
 
@@ -263,6 +273,11 @@ impl Machine {
             values.push(self.value(arg)?);
         }
         let result = op.apply(&values)?;
+        if let Op::Native(native) = op
+            && self.watches_order
+        {
+            self.order_uses += u64::from(native.goes_by_order() && values.iter().any(|value| value.has_model_values()));
+        }
         self.work += if result.is_container() { BUILD_COST } else { 1 };
         Ok(result)
     }
@@ -309,7 +324,19 @@ impl Machine {
                     chosen = element;
                     Ok(!holds(element)?)
                 })?;
-                if none { Err(fault!("no element of {} satisfies this CHOOSE", domain.brief())) } else { Ok(chosen) }
+                if none {
+                    return Err(fault!("no element of {} satisfies this CHOOSE", domain.brief()));
+                }
+                if self.watches_order && domain.has_model_values() {
+                    let is_no_rival = |other: Value| {
+                        let is_ordered_by_name =
+                            other > chosen && (chosen.has_model_values() || other.has_model_values());
+                        Ok(!is_ordered_by_name || !at(self, other)?.as_bool()?)
+                    };
+                    let is_clear = domain.all_elements(is_no_rival).unwrap_or(false);
+                    self.order_uses += u64::from(!is_clear);
+                }
+                Ok(chosen)
             }
             _ => self.build(bind, node, domain, &mut at),
         }
@@ -327,6 +354,8 @@ impl Machine {
         if bind.binder != Binder::Map && !domain.checked_set()?.is_listable() {
             // What cannot be evaluated now fails later, if the closure reads it.
             let captured: Values = bind.captured.iter().map(|code| self.value(code).unwrap_or(Value::UNSET)).collect();
+            // The closure's own evaluators are not watched.
+            self.order_uses += u64::from(self.watches_order && captured.iter().any(|value| value.has_model_values()));
             let closure = closure_of(&self.ir, node.origin, &captured);
             let is_filter = bind.binder == Binder::Filter;
             let lazy = if is_filter {

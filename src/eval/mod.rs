@@ -129,6 +129,34 @@ impl Evaluator {
         self.compiler.machine.test(&self.expressions[prepared.0])
     }
 
+    /// The index of the first predicate that is false.
+    #[inline]
+    pub fn first_false(
+        &mut self,
+        predicates: impl Iterator<Item = Prepared>,
+        state: &[Value],
+        next: &[Value],
+    ) -> Result<Option<usize>> {
+        self.machine().load(state, next);
+        for (index, predicate) in predicates.enumerate() {
+            if !self.compiler.machine.test(&self.expressions[predicate.0])? {
+                return Ok(Some(index));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Turns on [`Evaluator::order_uses`], for what is compiled from now on.
+    pub fn watch_order(&mut self, on: bool) {
+        self.machine().watches_order = on;
+    }
+
+    /// Rises whenever a result may depend on the order of model values, as that of a `CHOOSE` among several does.
+    #[inline]
+    pub fn order_uses(&self) -> u64 {
+        self.compiler.machine.order_uses
+    }
+
     pub fn prepare_action(&mut self, action: &Action) -> PreparedAction {
         self.actions.push((self.compiler.whole_action(action.body, &action.env, false), action.body));
         PreparedAction(self.actions.len() - 1)

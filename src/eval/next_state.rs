@@ -145,7 +145,7 @@ impl Screen {
         lets.iter().for_each(|&slot| machine.set(slot, Value::UNSET));
         let row = &mut self.table[start..start + width];
         row.fill(0);
-        row[0] = u64::from(value.handle()) + 1;
+        let order_uses = machine.order_uses;
         for (action, guard) in &self.guards {
             let (word, bit) = (1 + action / 64, 1 << (action % 64));
             if row[word] & bit == 0 {
@@ -155,6 +155,9 @@ impl Screen {
                     Err(_) => row[word + width / 2] |= bit,
                 }
             }
+        }
+        if machine.order_uses == order_uses {
+            row[0] = u64::from(value.handle()) + 1;
         }
         start
     }

@@ -8,7 +8,7 @@ use super::inputs::Key;
 use super::machine::BUILD_COST;
 use super::term::Term;
 use crate::library::{Native, Op};
-use crate::model::ir::{Binder, Expr, ExprId, Level, LocalId};
+use crate::model::ir::{Binder, Expr, ExprId, LocalId};
 use crate::value::{Value, deeper};
 
 /// A longer path is not worth reading in one piece.
@@ -111,8 +111,7 @@ impl Compiler {
 
     /// The value of a closed constant, if it folds.
     fn folded(&mut self, id: ExprId) -> Option<Compiled> {
-        let is_closed = self.ir.level(id) == Level::Constant && self.uses(id).locals.is_empty();
-        is_closed.then(|| self.value(id)).filter(|compiled| compiled.constant().is_some())
+        self.is_closed(id).then(|| self.value(id)).filter(|compiled| compiled.constant().is_some())
     }
 
     pub fn membership(&mut self, id: ExprId, element: Compiled, set: ExprId) -> Compiled {

@@ -20,7 +20,9 @@ pub fn check(model: &Model, options: &Options) -> Outcome {
         return Outcome::new(verdict);
     }
     let mut outcome = match &model.behaviour {
-        Some(behaviour) => explore(model, behaviour, options, &mut evaluator).unwrap_or_else(|error| Outcome::new(error.into())),
+        Some(behaviour) => {
+            explore(model, behaviour, options, &mut evaluator).unwrap_or_else(|error| Outcome::new(error.into()))
+        }
         None => Outcome::new(Verdict::Ok),
     };
     if !outcome.verdict.is_incomplete()
@@ -70,7 +72,13 @@ fn judge_liveness(search: &Search, notes: &mut Vec<String>) -> Result<(), Halt> 
         } else {
             fault!("no behaviour satisfies the fairness conditions, so any temporal property would pass")
         };
-        return Err(search.task.behaviour.fairness.iter().fold(error, |error, &first| error.at(model.ir.span(first))).into());
+        return Err(search
+            .task
+            .behaviour
+            .fairness
+            .iter()
+            .fold(error, |error, &first| error.at(model.ir.span(first)))
+            .into());
     }
     if is_constrained && search.graph.is_some() {
         notes.push("Temporal properties were checked only on the behaviours that stay within the constraints.".into());
@@ -82,7 +90,12 @@ fn summary(search: &mut Search) -> Outcome {
     let mut coverage: Vec<Coverage> = Vec::new();
     for (index, action) in search.task.actions.iter().enumerate() {
         let place = coverage.iter().position(|known| known.name == action.name).unwrap_or_else(|| {
-            coverage.push(Coverage { name: action.name.clone(), span: search.task.model.ir.span(action.body), generated: 0, distinct: 0 });
+            coverage.push(Coverage {
+                name: action.name.clone(),
+                span: search.task.model.ir.span(action.body),
+                generated: 0,
+                distinct: 0,
+            });
             coverage.len() - 1
         });
         for worker in &search.workers {
@@ -104,7 +117,10 @@ fn verdict_and_trace(search: &Search, halt: Halt) -> Result<(Verdict, Option<Tra
     let task = search.task;
     let states_of = |path: Vec<(u64, u32)>| -> Result<Vec<Vec<Value>>> {
         match &search.states {
-            Some(all) => Ok(path.iter().map(|&(number, _)| all[number as usize * task.width()..][..task.width()].to_vec()).collect()),
+            Some(all) => Ok(path
+                .iter()
+                .map(|&(number, _)| all[number as usize * task.width()..][..task.width()].to_vec())
+                .collect()),
             None => states_with_marks(task, &path.iter().map(|step| step.1).collect::<Vec<_>>()),
         }
     };
@@ -117,7 +133,11 @@ fn verdict_and_trace(search: &Search, halt: Halt) -> Result<(Verdict, Option<Tra
         Halt::Lasso { property, lasso } => {
             let marks = search.graph.as_ref().map_or(&[][..], |graph| &graph.marks);
             let path = lasso.states.iter().map(|&number| (u64::from(number), marks[number as usize]));
-            (Verdict::Liveness(property), states_of(path.collect())?, Some(lasso.loop_start))
+            (
+                Verdict::Liveness(property),
+                states_of(path.collect())?,
+                lasso.back_to.or(lasso.states.len().checked_sub(1)),
+            )
         }
         Halt::Asymmetry => unreachable!("the search starts again without the symmetry"),
     };

@@ -19,7 +19,12 @@ pub struct Checks {
 
 /// The name of the first formula that is false.
 #[inline]
-fn first_false<'a>(formulas: &'a Named, evaluator: &mut Evaluator, state: &[Value], next: &[Value]) -> Result<Option<&'a String>> {
+fn first_false<'a>(
+    formulas: &'a Named,
+    evaluator: &mut Evaluator,
+    state: &[Value],
+    next: &[Value],
+) -> Result<Option<&'a String>> {
     if formulas.is_empty() {
         return Ok(None);
     }
@@ -29,7 +34,10 @@ fn first_false<'a>(formulas: &'a Named, evaluator: &mut Evaluator, state: &[Valu
 impl Checks {
     pub fn new(model: &Model, evaluator: &mut Evaluator) -> Checks {
         let mut prepare = |formulas: &[Formula]| {
-            formulas.iter().map(|formula| (evaluator.prepare(formula.expr, &Env::new()), formula.name.clone())).collect()
+            formulas
+                .iter()
+                .map(|formula| (evaluator.prepare(formula.expr, &Env::new()), formula.name.clone()))
+                .collect()
         };
         Checks {
             invariants: prepare(&model.invariants),

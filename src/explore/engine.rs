@@ -186,5 +186,12 @@ pub trait Engine: Send {
     fn expand(&mut self, parents: RowSlice, tally: &mut Tally, out: &mut Expansion) -> Result<(), Box<Problem>>;
 
     /// Appends the rows of the `new` candidates, which ascend, and checks the invariants on them.
-    fn admit(&mut self, parents: RowSlice, expansion: &Expansion, new: &[u32], tally: &Tally, out: &mut Rows) -> Result<(), Box<Problem>>;
+    fn admit(
+        &mut self,
+        parents: RowSlice,
+        expansion: &Expansion,
+        new: &[u32],
+        tally: &Tally,
+        out: &mut Rows,
+    ) -> Result<(), Box<Problem>>;
 }

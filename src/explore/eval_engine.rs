@@ -68,7 +68,13 @@ impl<'a> EvalEngine<'a> {
 
     /// Expands the parent at `index`. Each candidate that it pushes gets its values in the payload.
     #[inline]
-    pub fn expand_one(&mut self, index: usize, state: &[Value], tally: &mut Tally, out: &mut Expansion) -> Result<(), Box<Problem>> {
+    pub fn expand_one(
+        &mut self,
+        index: usize,
+        state: &[Value],
+        tally: &mut Tally,
+        out: &mut Expansion,
+    ) -> Result<(), Box<Problem>> {
         let order_uses = self.evaluator.order_uses();
         let EvalEngine { evaluator, checks, identifier, successors, .. } = self;
         evaluator.effects().level = tally.level;
@@ -112,7 +118,8 @@ impl<'a> EvalEngine<'a> {
         if successors.actions.is_empty() && self.task.model.check_deadlock {
             return Err(problem(index, Verdict::Deadlock, None));
         }
-        if (self.task.audits_every_state || self.evaluator.order_uses() != order_uses) && !self.images_step_alike(state) {
+        if (self.task.audits_every_state || self.evaluator.order_uses() != order_uses) && !self.images_step_alike(state)
+        {
             return Err(asymmetry(index));
         }
         Ok(())
@@ -152,7 +159,8 @@ impl<'a> EvalEngine<'a> {
         identifier.focus(evaluator, state)?;
         let mut orbits = Vec::new();
         for (_, next) in successors.iter() {
-            let is_within = checks.state_is_within(evaluator, next)? && checks.step_is_within(evaluator, state, next)?;
+            let is_within =
+                checks.state_is_within(evaluator, next)? && checks.step_is_within(evaluator, state, next)?;
             if !is_within {
                 checks.invariants(evaluator, next)?;
             }
@@ -184,10 +192,18 @@ impl Engine for EvalEngine<'_> {
 
     fn expand(&mut self, parents: RowSlice, tally: &mut Tally, out: &mut Expansion) -> Result<(), Box<Problem>> {
         let width = self.task.width();
-        (0..parents.len).try_for_each(|index| self.expand_one(index, &parents.values[index * width..][..width], tally, out))
+        (0..parents.len)
+            .try_for_each(|index| self.expand_one(index, &parents.values[index * width..][..width], tally, out))
     }
 
-    fn admit(&mut self, _: RowSlice, expansion: &Expansion, new: &[u32], tally: &Tally, out: &mut Rows) -> Result<(), Box<Problem>> {
+    fn admit(
+        &mut self,
+        _: RowSlice,
+        expansion: &Expansion,
+        new: &[u32],
+        tally: &Tally,
+        out: &mut Rows,
+    ) -> Result<(), Box<Problem>> {
         for (index, &candidate) in new.iter().enumerate() {
             let row = expansion.payload.slice(candidate as usize..candidate as usize + 1, self.format());
             out.extend(row);

@@ -13,10 +13,6 @@ pub struct Frontier {
 }
 
 impl Frontier {
-    pub fn len(&self) -> usize {
-        self.blocks.iter().map(|block| block.len).sum()
-    }
-
     pub fn is_empty(&self) -> bool {
         self.blocks.is_empty()
     }
@@ -27,7 +23,8 @@ impl Frontier {
             if self.blocks.back().is_none_or(|block| block.len >= block_rows) {
                 // A level that has filled one block is likely to fill more.
                 let room = if self.blocks.is_empty() { 0 } else { block_rows };
-                let (words, values) = (Vec::with_capacity(room * format.words), Vec::with_capacity(room * format.values));
+                let (words, values) =
+                    (Vec::with_capacity(room * format.words), Vec::with_capacity(room * format.values));
                 self.blocks.push_back(Rows { len: 0, words, values });
             }
             if let Some(block) = self.blocks.back_mut() {

@@ -74,8 +74,8 @@ impl<'a> GraphBuilder<'a> {
             for (parent, &end) in edges.ends.iter().enumerate() {
                 let (state_bits, rest) = edges.state_bits[parent * (state_words + step_words)..].split_at(state_words);
                 self.graph.add_state(state_bits, &rest[..step_words]);
-                for edge in start..end as usize {
-                    self.graph.add_edge(targets[edge], &edges.step_bits[edge * step_words..][..step_words]);
+                for (edge, &target) in (start..).zip(&targets[start..end as usize]) {
+                    self.graph.add_edge(target, &edges.step_bits[edge * step_words..][..step_words]);
                 }
                 start = end as usize;
             }

@@ -70,7 +70,12 @@ impl Identifier {
     }
 
     #[inline(always)]
-    fn seen_through_view<T>(&mut self, evaluator: &mut Evaluator, state: &[Value], then: impl FnOnce(&mut Method, &[Value]) -> T) -> Result<T> {
+    fn seen_through_view<T>(
+        &mut self,
+        evaluator: &mut Evaluator,
+        state: &[Value],
+        then: impl FnOnce(&mut Method, &[Value]) -> T,
+    ) -> Result<T> {
         let Some(view) = &self.view else { return Ok(then(&mut self.method, state)) };
         let parts = view.iter().map(|&part| evaluator.run(part, state, &[])?.settled()).collect::<Result<Values>>()?;
         Ok(then(&mut self.method, &parts))
@@ -128,7 +133,12 @@ impl Lanes {
         }
         let lanes = &mut self.cache_lanes[entry * self.count..][..self.count];
         lanes.copy_from_slice(&self.focus_lanes[variable * self.count..][..self.count]);
-        self.facts.toggle_difference(&smallvec::smallvec![Place::variable(variable); self.count], self.focus[variable], value, lanes);
+        self.facts.toggle_difference(
+            &smallvec::smallvec![Place::variable(variable); self.count],
+            self.focus[variable],
+            value,
+            lanes,
+        );
         self.cache_keys[entry] = key;
         entry * self.count
     }
@@ -138,7 +148,9 @@ impl Lanes {
             if value != self.focus[variable] {
                 let start = self.cached(variable, value);
                 let (each, all) = self.focus_lanes.split_at_mut(state.len() * self.count);
-                for ((old, total), new) in each[variable * self.count..].iter_mut().zip(all).zip(&self.cache_lanes[start..]) {
+                for ((old, total), new) in
+                    each[variable * self.count..].iter_mut().zip(all).zip(&self.cache_lanes[start..])
+                {
                     *total ^= *old ^ new;
                     *old = *new;
                 }
@@ -227,8 +239,10 @@ impl Facts {
             // Entries are paired by position. Where the keys differ there, each goes by itself.
             let same_keys = old.has_domain_of(new);
             for index in 0..old_values.len().max(new_values.len()) {
-                let [before, after] = [old_values, new_values].map(|values| values.get(index).copied().unwrap_or(Value::UNSET));
-                let paired = same_keys || (before != Value::UNSET && after != Value::UNSET && old.key_at(index) == new.key_at(index));
+                let [before, after] =
+                    [old_values, new_values].map(|values| values.get(index).copied().unwrap_or(Value::UNSET));
+                let paired = same_keys
+                    || (before != Value::UNSET && after != Value::UNSET && old.key_at(index) == new.key_at(index));
                 if paired {
                     self.toggle_entry(places, old, index, [before, after], lanes);
                 } else {
@@ -243,7 +257,14 @@ impl Facts {
     }
 
     #[inline]
-    fn toggle_entry(&mut self, places: &Places, function: Value, index: usize, [old, new]: [Value; 2], lanes: &mut [Fingerprint]) {
+    fn toggle_entry(
+        &mut self,
+        places: &Places,
+        function: Value,
+        index: usize,
+        [old, new]: [Value; 2],
+        lanes: &mut [Fingerprint],
+    ) {
         if old != new {
             let children = self.children(places, function.key_at(index));
             if old.is_function() || new.is_function() {

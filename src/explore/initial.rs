@@ -49,7 +49,8 @@ pub fn initial_states(task: &Task, workers: &mut [Worker], limit: usize, stop: &
         if let Ok(parts) = workers.par_iter_mut().enumerate().map(share).collect::<Result<Vec<Part>>>()
             && parts.iter().map(|part| part.rows.len).sum::<usize>() <= limit
         {
-            let runs = parts.iter().map(|part| part.runs.iter().map(move |(rank, run)| (*rank, &part.rows, run.clone())));
+            let runs =
+                parts.iter().map(|part| part.runs.iter().map(move |(rank, run)| (*rank, &part.rows, run.clone())));
             let (mut all, format) = (Rows::default(), Format { words: 0, values: task.width() });
             runs.kmerge_by(|a, b| a.0 < b.0).for_each(|(_, rows, run)| all.extend(rows.slice(run, format)));
             return (all, None);

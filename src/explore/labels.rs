@@ -52,7 +52,8 @@ fn evaluate(
 
 impl Labeller {
     pub fn new(plan: &Plan, evaluator: &mut Evaluator) -> Labeller {
-        let mut prepare = |all: &[Predicate]| all.iter().map(|predicate| evaluator.prepare(predicate.expr, &predicate.env)).collect();
+        let mut prepare =
+            |all: &[Predicate]| all.iter().map(|predicate| evaluator.prepare(predicate.expr, &predicate.env)).collect();
         let (state_predicates, step_predicates) = (prepare(&plan.state_predicates), prepare(&plan.step_predicates));
         let action = |&(_, step): &(usize, usize)| {
             let Predicate { expr, env } = plan.step_predicates[step].clone();
@@ -62,8 +63,12 @@ impl Labeller {
         Labeller {
             state_predicates,
             step_predicates,
-            plain_states: (0..plan.state_predicates.len()).filter(|&index| pairs.iter().all(|pair| pair.0 != index)).collect(),
-            plain_steps: (0..plan.step_predicates.len()).filter(|&index| pairs.iter().all(|pair| pair.1 != index)).collect(),
+            plain_states: (0..plan.state_predicates.len())
+                .filter(|&index| pairs.iter().all(|pair| pair.0 != index))
+                .collect(),
+            plain_steps: (0..plan.step_predicates.len())
+                .filter(|&index| pairs.iter().all(|pair| pair.1 != index))
+                .collect(),
             fair_pairs: pairs.clone(),
             fair_actions: NextState::new(evaluator, &pairs.iter().map(action).collect::<Vec<_>>()),
             fair_steps: Successors::default(),
@@ -73,26 +78,46 @@ impl Labeller {
     }
 
     pub fn label_state(&mut self, evaluator: &mut Evaluator, state: &[Value], edges: &mut Edges) -> Result<()> {
-        self.has_fair_steps = self.failures < MAX_FAILURES && self.fair_actions.expand(evaluator, state, &mut self.fair_steps).is_ok();
+        self.has_fair_steps =
+            self.failures < MAX_FAILURES && self.fair_actions.expand(evaluator, state, &mut self.fair_steps).is_ok();
         let words = new_words(&mut edges.state_bits, self.state_predicates.len());
         evaluate(evaluator, &self.state_predicates, self.plain_states.iter().copied(), [state, &[]], words)?;
         if self.has_fair_steps {
             self.fair_steps.actions.iter().for_each(|&pair| set(words, self.fair_pairs[pair as usize].0));
         } else {
             self.failures = MAX_FAILURES.min(self.failures + 1);
-            evaluate(evaluator, &self.state_predicates, self.fair_pairs.iter().map(|pair| pair.0), [state, &[]], words)?;
+            evaluate(
+                evaluator,
+                &self.state_predicates,
+                self.fair_pairs.iter().map(|pair| pair.0),
+                [state, &[]],
+                words,
+            )?;
         }
         let words = new_words(&mut edges.state_bits, self.step_predicates.len());
         evaluate(evaluator, &self.step_predicates, self.plain_steps.iter().copied(), [state, state], words)
     }
 
     /// For a step from the state that was labelled last.
-    pub fn label_step(&mut self, evaluator: &mut Evaluator, state: &[Value], next: &[Value], target: Fingerprint, edges: &mut Edges) -> Result<()> {
+    pub fn label_step(
+        &mut self,
+        evaluator: &mut Evaluator,
+        state: &[Value],
+        next: &[Value],
+        target: Fingerprint,
+        edges: &mut Edges,
+    ) -> Result<()> {
         edges.targets.push(target);
         let words = new_words(&mut edges.step_bits, self.step_predicates.len());
         evaluate(evaluator, &self.step_predicates, self.plain_steps.iter().copied(), [state, next], words)?;
         if !self.has_fair_steps {
-            return evaluate(evaluator, &self.step_predicates, self.fair_pairs.iter().map(|pair| pair.1), [state, next], words);
+            return evaluate(
+                evaluator,
+                &self.step_predicates,
+                self.fair_pairs.iter().map(|pair| pair.1),
+                [state, next],
+                words,
+            );
         }
         for (pair, _) in self.fair_steps.iter().filter(|(_, fair)| fair.iter().zip(next).all(|(a, b)| a == b)) {
             set(words, self.fair_pairs[pair].1);

@@ -1,3 +1,59 @@
 //! Searches of the state space.
+//!
+//! [`check`] explores breadth first, in parallel, and numbers the states exactly as TLC does on one worker. So the
+//! verdict, the counts and the trace are the same for any number of workers and either engine.
 
+mod check;
+pub mod checks;
+mod engine;
+mod eval_engine;
+pub mod fingerprint;
+mod frontier;
+mod graph_builder;
+mod identity;
+mod initial;
+mod labels;
+mod links;
 pub mod liveness;
+mod outcome;
+pub mod replay;
+mod search;
+mod seen;
+mod stop;
+pub mod symmetry;
+mod task;
+mod wave;
+
+pub use check::check;
+pub use outcome::{Counts, Coverage, Ending, Outcome, Trace, TraceStep, Verdict};
+pub use stop::Stop;
+
+use crate::model::Model;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum EngineChoice {
+    /// Whichever turns out faster
+    #[default]
+    Auto,
+    /// The general evaluator
+    Eval,
+    /// The bit-sliced circuit, for every part of the spec that it can run
+    Circuit,
+}
+
+#[derive(Clone, Default)]
+pub struct Options<'a> {
+    pub engine: EngineChoice,
+    pub stop: Stop,
+    /// Past this many distinct states, the verdict is "incomplete".
+    pub max_states: Option<u64>,
+    /// Fills [`Outcome::states`].
+    pub keep_states: bool,
+    /// Called after each wave, which is every few milliseconds.
+    pub progress: Option<&'a (dyn Fn(Counts) + Sync)>,
+}
+
+/// The first `max_states` reachable states, in [`Outcome::states`]. The model's invariants are checked on the way.
+pub fn reachable(model: &Model, max_states: u64, stop: &Stop) -> Outcome {
+    check(model, &Options { max_states: Some(max_states), keep_states: true, stop: stop.clone(), ..Options::default() })
+}

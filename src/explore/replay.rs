@@ -35,7 +35,9 @@ pub fn states_with_marks(task: &Task, marks: &[u32]) -> Result<Vec<Vec<Value>>> 
                 evaluator.effects().level = path.len() as u64 + 1;
                 let state_is_within = checks.state_is_within(evaluator, state)?;
                 evaluator.effects().level = path.len() as u64;
-                if state_is_within && path.last().map_or(Ok(true), |last| checks.step_is_within(evaluator, last, state))? {
+                if state_is_within
+                    && path.last().map_or(Ok(true), |last| checks.step_is_within(evaluator, last, state))?
+                {
                     found.push((fingerprint, state.to_vec()));
                 }
             }
@@ -55,7 +57,9 @@ pub fn states_with_marks(task: &Task, marks: &[u32]) -> Result<Vec<Vec<Value>>> 
             path.pop();
         }
         let Some(state) = rivals.last_mut().and_then(Vec::pop) else {
-            return Err(fault!("the evaluator cannot replay the path that the search took").note("this is a fault in endive"));
+            return Err(
+                fault!("the evaluator cannot replay the path that the search took").note("this is a fault in endive")
+            );
         };
         path.push(state);
     }
@@ -96,14 +100,24 @@ impl<'a> Narrator<'a> {
 
     /// `loops_to` is the index of the state that follows the last one, for an infinite behaviour.
     pub fn trace(&mut self, states: &[Vec<Value>], loops_to: Option<usize>) -> Trace {
-        let unnamed = self.model.behaviour.as_ref().map(|behaviour| Action { name: "Next".into(), args: vec![], body: behaviour.next, env: vec![] });
+        let unnamed = self.model.behaviour.as_ref().map(|behaviour| Action {
+            name: "Next".into(),
+            args: vec![],
+            body: behaviour.next,
+            env: vec![],
+        });
         let mut steps = Vec::new();
         for (index, state) in states.iter().enumerate() {
             self.evaluator.effects().level = index as u64;
-            let action = index.checked_sub(1).and_then(|before| self.action_between(&states[before], state).or(unnamed.clone()));
+            let action =
+                index.checked_sub(1).and_then(|before| self.action_between(&states[before], state).or(unnamed.clone()));
             self.evaluator.effects().level = index as u64 + 1;
             let next = states.get(index + 1).or(loops_to.map(|to| &states[to])).unwrap_or(state);
-            let alias = self.model.alias.as_ref().and_then(|alias| self.evaluator.value(alias.expr, &Env::new(), state, next).ok());
+            let alias = self
+                .model
+                .alias
+                .as_ref()
+                .and_then(|alias| self.evaluator.value(alias.expr, &Env::new(), state, next).ok());
             steps.push(TraceStep { action, state: state.clone(), alias });
         }
         let ending = match loops_to {

@@ -36,7 +36,10 @@ pub(super) enum Halt {
         /// A further state, which was not recorded.
         successor: Option<Vec<Value>>,
     },
-    Lasso { property: String, lasso: liveness::Lasso },
+    Lasso {
+        property: String,
+        lasso: liveness::Lasso,
+    },
     Asymmetry,
 }
 
@@ -72,7 +75,12 @@ impl<'a> Search<'a> {
         let count = if task.is_stateful { 1 } else { rayon::current_num_threads() };
         let worker = |_| {
             let actions = task.actions.len();
-            Worker { eval: EvalEngine::new(task), compiled: None, tally: Tally::new(actions), distinct: vec![0; actions] }
+            Worker {
+                eval: EvalEngine::new(task),
+                compiled: None,
+                tally: Tally::new(actions),
+                distinct: vec![0; actions],
+            }
         };
         Search {
             task,
@@ -133,7 +141,8 @@ impl<'a> Search<'a> {
         let (rows, error) = initial_states(self.task, &mut self.workers, limit, &self.options.stop);
         let format = self.format();
         let starts = (0..rows.len).step_by(MAX_PIECE_ROWS);
-        let runs: Vec<_> = starts.map(|start| rows.slice(start..rows.len.min(start + MAX_PIECE_ROWS), format)).collect();
+        let runs: Vec<_> =
+            starts.map(|start| rows.slice(start..rows.len.min(start + MAX_PIECE_ROWS), format)).collect();
         for wave in runs.chunks(PIECES_PER_WORKER * self.workers.len()) {
             self.options.stop.check()?;
             self.wave(wave)?;
@@ -142,8 +151,14 @@ impl<'a> Search<'a> {
             return Err(error.into());
         }
         if self.counts.distinct == 0 {
-            let why = if rows.len == 0 { "no state satisfies the initial predicate" } else { "the constraints cut every initial state" };
-            return Err(fault!("{why}, so there is nothing to check").at(self.task.model.ir.span(self.task.behaviour.init)).into());
+            let why = if rows.len == 0 {
+                "no state satisfies the initial predicate"
+            } else {
+                "the constraints cut every initial state"
+            };
+            return Err(fault!("{why}, so there is nothing to check")
+                .at(self.task.model.ir.span(self.task.behaviour.init))
+                .into());
         }
         self.graph.iter_mut().for_each(GraphBuilder::end_initial_states);
         Ok(())
@@ -154,9 +169,12 @@ impl<'a> Search<'a> {
         let timely_rows = ((PIECE_SECONDS / self.seconds_per_state) as usize).clamp(1, MAX_PIECE_ROWS);
         // A compiled engine pays for a whole batch, however few states are in it.
         let piece_rows = if self.workers[0].compiled.is_some() { MAX_PIECE_ROWS } else { timely_rows };
-        let blocks = self.frontiers[0].take(if self.task.is_stateful { 1 } else { piece_rows * PIECES_PER_WORKER * workers });
+        let blocks =
+            self.frontiers[0].take(if self.task.is_stateful { 1 } else { piece_rows * PIECES_PER_WORKER * workers });
         let runs = blocks.iter().flat_map(|block: &Rows| {
-            (0..block.len).step_by(piece_rows).map(move |start| block.slice(start..block.len.min(start + piece_rows), format))
+            (0..block.len)
+                .step_by(piece_rows)
+                .map(move |start| block.slice(start..block.len.min(start + piece_rows), format))
         });
         let runs: Vec<_> = runs.collect();
         for wave in runs.chunks(4 * PIECES_PER_WORKER * workers) {
@@ -192,7 +210,8 @@ impl<'a> Search<'a> {
         let new = &piece.new[..sound.min(room)];
         for &candidate in new {
             let candidate = piece.expansion.candidates[candidate as usize];
-            self.links.push(if level == 0 { 0 } else { self.expanded + u64::from(candidate.parent) + 1 }, candidate.mark);
+            self.links
+                .push(if level == 0 { 0 } else { self.expanded + u64::from(candidate.parent) + 1 }, candidate.mark);
         }
         self.counts.generated += piece.expansion.generated;
         if !new.is_empty() {

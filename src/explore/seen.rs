@@ -117,7 +117,9 @@ impl Shard {
                     prefetch(&lines[line_of(ahead)]);
                 }
                 let probe = probes[done];
-                let Some(is_new) = insert(&mut lines[first_line(probe)..][..lines_per_region], probe.key) else { break };
+                let Some(is_new) = insert(&mut lines[first_line(probe)..][..lines_per_region], probe.key) else {
+                    break;
+                };
                 probes[kept] = probe;
                 kept += usize::from(is_new);
                 done += 1;
@@ -135,8 +137,9 @@ impl Shard {
     fn grow(&mut self) -> Result<()> {
         let old_lines = self.lines_per_region;
         self.lines_per_region = if self.bytes() < HUGE_PAGE / 2 { (4 * old_lines).max(1) } else { 2 * old_lines };
-        let mut memory = MmapMut::map_anon(self.bytes())
-            .map_err(|error| Diagnostic::new(ErrorKind::Incomplete, format!("out of memory for the seen-set: {error}")))?;
+        let mut memory = MmapMut::map_anon(self.bytes()).map_err(|error| {
+            Diagnostic::new(ErrorKind::Incomplete, format!("out of memory for the seen-set: {error}"))
+        })?;
         #[cfg(target_os = "linux")]
         if self.bytes() >= HUGE_PAGE {
             // Only a hint: small pages work too.
@@ -173,9 +176,11 @@ mod tests {
         let mut expected = std::collections::HashSet::new();
         for _ in 0..50 {
             // Equal keys in different regions, and regions far fuller than the rest.
-            let mut fingerprint = || u128::from(random.random_range(0..6u8) * 8) << 64 | u128::from(random.random_range(1..900u64) << 54);
+            let mut fingerprint =
+                || u128::from(random.random_range(0..6u8) * 8) << 64 | u128::from(random.random_range(1..900u64) << 54);
             let all: Vec<_> = (0..200).map(|_| fingerprint()).collect();
-            let mut probes: Vec<_> = all.iter().zip(0..).map(|(&fingerprint, index)| Probe::new(fingerprint, index)).collect();
+            let mut probes: Vec<_> =
+                all.iter().zip(0..).map(|(&fingerprint, index)| Probe::new(fingerprint, index)).collect();
             shard.keep_new(&mut probes).unwrap();
             let new: Vec<u32> = (0..200).filter(|&index| expected.insert(all[index as usize])).collect();
             assert_eq!(probes.iter().map(|probe| probe.candidate).collect::<Vec<_>>(), new);

@@ -15,11 +15,21 @@ pub struct Stop {
     /// For a signal handler to set.
     pub interrupted: Arc<AtomicBool>,
     deadline: Option<Instant>,
+    winding_up: Arc<AtomicBool>,
 }
 
 impl Stop {
     pub fn after(timeout: Option<Duration>) -> Stop {
         Stop { deadline: timeout.and_then(|timeout| Instant::now().checked_add(timeout)), ..Stop::default() }
+    }
+
+    /// Says that the run has noticed the stop and is saving its work, which may take a while.
+    pub fn wind_up(&self) {
+        self.winding_up.store(true, Relaxed);
+    }
+
+    pub fn is_winding_up(&self) -> bool {
+        self.winding_up.load(Relaxed)
     }
 
     /// An [`ErrorKind::Incomplete`] error once the run should end. It reads the clock, so poll it every so often.

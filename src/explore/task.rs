@@ -28,7 +28,8 @@ pub struct Task<'a> {
 
 /// Does any step depend on more than its state and its level?
 fn is_stateful(ir: &Ir) -> bool {
-    let is_level = |arg| matches!(ir.expr(ir.unwrapped(arg)), Expr::Const(key) if key.as_str().is_ok_and(|key| key == "level"));
+    let is_level =
+        |arg| matches!(ir.expr(ir.unwrapped(arg)), Expr::Const(key) if key.as_str().is_ok_and(|key| key == "level"));
     ir.nodes.iter().any(|node| match &node.expr {
         Expr::Effect(Effect::Print | Effect::PrintT, _) => false,
         Expr::Effect(Effect::TlcGet, args) => !is_level(args[0]),
@@ -38,8 +39,13 @@ fn is_stateful(ir: &Ir) -> bool {
 }
 
 impl<'a> Task<'a> {
-    pub fn new(model: &'a Model, behaviour: &'a Behaviour, symmetry: Symmetry, evaluator: &mut Evaluator) -> Result<Task<'a>> {
-        let liveness = (!model.temporal_properties.is_empty()).then(|| Plan::new(model, &mut |expr, env| evaluator.constant(expr, env)));
+    pub fn new(
+        model: &'a Model,
+        behaviour: &'a Behaviour,
+        symmetry: Symmetry,
+        evaluator: &mut Evaluator,
+    ) -> Result<Task<'a>> {
+        let liveness = (!model.temporal_properties.is_empty()).then(|| Plan::new(model, evaluator));
         let liveness = liveness.transpose()?;
         evaluator.watch_order(!symmetry.is_trivial());
         let actions = eval::actions(evaluator, behaviour.next)?;

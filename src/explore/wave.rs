@@ -46,7 +46,11 @@ pub struct Piece {
 }
 
 /// Hands out the items in order, each to whichever worker is free.
-pub fn deal<W: Send, T>(workers: &mut [W], items: impl ExactSizeIterator<Item = T> + Send, work: impl Fn(&mut W, T) + Sync) {
+pub fn deal<W: Send, T>(
+    workers: &mut [W],
+    items: impl ExactSizeIterator<Item = T> + Send,
+    work: impl Fn(&mut W, T) + Sync,
+) {
     let needed = workers.len().min(items.len());
     let items = Mutex::new(items);
     let next = || items.lock().unwrap_or_else(PoisonError::into_inner).next();
@@ -59,7 +63,13 @@ pub fn deal<W: Send, T>(workers: &mut [W], items: impl ExactSizeIterator<Item = 
 
 /// Runs a wave, and returns how many pieces count: those up to the first with a problem in its expansion.
 /// At level 0, the "parents" are the initial states themselves.
-pub fn run(workers: &mut [Worker], shards: &mut [Shard], parents: &[RowSlice], pieces: &mut [Piece], for_graph: bool) -> Result<usize> {
+pub fn run(
+    workers: &mut [Worker],
+    shards: &mut [Shard],
+    parents: &[RowSlice],
+    pieces: &mut [Piece],
+    for_graph: bool,
+) -> Result<usize> {
     let shard_count = shards.len();
     deal(workers, parents.iter().zip(pieces.iter_mut()), |worker, (&parents, piece)| {
         piece.expansion.reset(shard_count, for_graph);
@@ -70,13 +80,17 @@ pub fn run(workers: &mut [Worker], shards: &mut [Shard], parents: &[RowSlice], p
             engine.expand(parents, tally, &mut piece.expansion).err()
         };
     });
-    let count = pieces[..parents.len()].iter().position(|piece| piece.expansion_problem.is_some()).map_or(parents.len(), |last| last + 1);
+    let count = pieces[..parents.len()]
+        .iter()
+        .position(|piece| piece.expansion_problem.is_some())
+        .map_or(parents.len(), |last| last + 1);
     let pieces = &mut pieces[..count];
     insert(shards, pieces)?;
     deal(workers, parents.iter().zip(pieces), |worker, (&parents, piece)| {
         collect_new(&piece.expansion, &mut piece.new);
         for &candidate in &piece.new {
-            if let Some(count) = worker.distinct.get_mut(piece.expansion.candidates[candidate as usize].action as usize) {
+            if let Some(count) = worker.distinct.get_mut(piece.expansion.candidates[candidate as usize].action as usize)
+            {
                 *count += 1;
             }
         }
@@ -96,7 +110,11 @@ fn insert(shards: &mut [Shard], pieces: &mut [Piece]) -> Result<()> {
     for piece in pieces {
         by_shard.iter_mut().zip(&mut piece.expansion.probes).for_each(|(lists, probes)| lists.push(probes));
     }
-    shards.par_iter_mut().zip(by_shard).with_max_len(1).try_for_each(|(shard, lists)| lists.into_iter().try_for_each(|probes| shard.keep_new(probes)))
+    shards
+        .par_iter_mut()
+        .zip(by_shard)
+        .with_max_len(1)
+        .try_for_each(|(shard, lists)| lists.into_iter().try_for_each(|probes| shard.keep_new(probes)))
 }
 
 /// Merges the shards' answers back into the order of generation.

@@ -12,6 +12,13 @@ pub struct Native {
     pub run: fn(&[Value]) -> Result<Value>,
 }
 
+impl Native {
+    /// May the result depend on the order or the names of model values? Then it can break a `SYMMETRY`.
+    pub fn goes_by_order(&self) -> bool {
+        !["Assert", "IsFiniteSet", "Permutations"].contains(&self.name) && !self.name.contains("Bag")
+    }
+}
+
 impl PartialEq for Native {
     fn eq(&self, other: &Native) -> bool {
         std::ptr::eq(self, other)

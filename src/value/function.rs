@@ -80,6 +80,11 @@ impl Value {
         if self.is_function() { Ok(heap::items(self)) } else { Err(self.is_not("a function with a finite domain")) }
     }
 
+    #[inline(always)]
+    pub fn listed_values(self) -> Option<&'static [Value]> {
+        self.is_function().then(|| heap::items(self))
+    }
+
     /// The key at `index` of a listed function.
     #[inline]
     pub fn key_at(self, index: usize) -> Value {

@@ -58,6 +58,11 @@ pub fn bytes_in_use() -> usize {
     (NEXT_CHUNK.load(Relaxed) - 1) * CHUNK_UNITS * UNIT
 }
 
+/// Is it time to end the process, before the heap runs out?
+pub fn is_nearly_full() -> bool {
+    NEXT_CHUNK.load(Relaxed) > CHUNK_COUNT - CHUNK_COUNT / 16
+}
+
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(|poisoned| poisoned.into_inner())
 }

@@ -14,7 +14,7 @@ mod order;
 mod print;
 mod set;
 
-pub use heap::bytes_in_use;
+pub use heap::{bytes_in_use, is_nearly_full};
 pub use lazy::{Closure, Lazy, MAX_SET_SIZE};
 
 use crate::diagnostic::{Error, Result};

@@ -24,7 +24,9 @@ pub fn has_asymmetric_constant(model: &Model, symmetry: &Symmetry, evaluator: &m
         let uses = evaluator.uses(id);
         let is_closed = model.ir.level(id) == Level::Constant && uses.locals.is_empty();
         let value = model.ir.node(id).constant.get().copied();
-        if let Some(value) = value.or_else(|| (is_closed && !uses.impure).then(|| evaluator.constant(id, &Env::new()).ok())?) {
+        if let Some(value) =
+            value.or_else(|| (is_closed && !uses.impure).then(|| evaluator.constant(id, &Env::new()).ok())?)
+        {
             if !value.is_lazy() && !symmetry.fixes(value) {
                 return true;
             }

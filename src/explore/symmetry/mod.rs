@@ -67,7 +67,10 @@ impl Symmetry {
         for &function in functions {
             let is_bijection = Value::set(function.function_values()?.iter().copied())? == function.domain()?;
             if !is_bijection || !function.pairs()?.all(|(from, _)| from.is_model()) {
-                return Err(fault!("a SYMMETRY holds permutations of model values, and {} is not one", function.brief()));
+                return Err(fault!(
+                    "a SYMMETRY holds permutations of model values, and {} is not one",
+                    function.brief()
+                ));
             }
             let moves = function.pairs()?.filter(|(from, to)| from != to).collect_vec();
             swaps.extend((moves.len() == 2).then(|| moves[0]));
@@ -80,20 +83,38 @@ impl Symmetry {
             }
         }
         let moved = orbits.concat();
-        let permutation = |rename: &dyn Fn(Value) -> Value| Permutation(moved.iter().map(|&name| (name, rename(name))).collect());
+        let permutation =
+            |rename: &dyn Fn(Value) -> Value| Permutation(moved.iter().map(|&name| (name, rename(name))).collect());
         let neighbours = orbits.iter().flat_map(|orbit| orbit.iter().copied().tuple_windows()).collect_vec();
         let is_full = neighbours.iter().all(|pair| swaps.contains(pair));
         let generators = if is_full {
-            neighbours.iter().map(|&(a, b)| permutation(&|name| if name == a { b } else if name == b { a } else { name })).collect_vec()
+            neighbours
+                .iter()
+                .map(|&(a, b)| {
+                    permutation(&|name| {
+                        if name == a {
+                            b
+                        } else if name == b {
+                            a
+                        } else {
+                            name
+                        }
+                    })
+                })
+                .collect_vec()
         } else {
-            functions.iter().map(|function| permutation(&|name| function.find(name).map_or(name, |found| found.1))).collect()
+            functions
+                .iter()
+                .map(|function| permutation(&|name| function.find(name).map_or(name, |found| found.1)))
+                .collect()
         };
         let size = orbits.iter().flat_map(|orbit| 1..=orbit.len() as u64).fold(1, u64::saturating_mul);
         let members = if is_full && size > SMALL_GROUP {
             None
         } else {
             let members = closure(permutation(&|name| name), &generators, Permutation::after, MAX_LISTED);
-            let too_large = format!("a SYMMETRY of over {MAX_LISTED} permutations must be a union of `Permutations(S)`");
+            let too_large =
+                format!("a SYMMETRY of over {MAX_LISTED} permutations must be a union of `Permutations(S)`");
             Some(members.ok_or_else(|| Diagnostic::new(ErrorKind::Unsupported, too_large))?)
         };
         Ok(Symmetry { orbits, generators, members })
@@ -115,7 +136,8 @@ impl Symmetry {
 
     /// The distinct images of a state, itself first, unless there are too many.
     pub fn images(&self, state: &[Value]) -> Option<Vec<Vec<Value>>> {
-        let image = |generator: &Permutation, state: &Vec<Value>| state.iter().map(|&value| generator.image(value)).collect();
+        let image =
+            |generator: &Permutation, state: &Vec<Value>| state.iter().map(|&value| generator.image(value)).collect();
         closure(state.to_vec(), &self.generators, image, MAX_LISTED)
     }
 }
@@ -127,7 +149,7 @@ fn closure<T: Clone + Eq + std::hash::Hash>(
     apply: impl Fn(&Permutation, &T) -> T,
     limit: usize,
 ) -> Option<Vec<T>> {
-    let (mut known, mut all, mut done) = (HashSet::from([start.clone()]), vec![start], 0);
+    let (mut known, mut all, mut done) = (HashSet::<T>::from([start.clone()]), vec![start], 0);
     while done < all.len() {
         for generator in generators {
             let image = apply(generator, &all[done]);

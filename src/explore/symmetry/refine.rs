@@ -38,8 +38,15 @@ fn mix(a: u128, b: u128) -> u128 {
 
 impl Refiner {
     pub fn new(symmetry: &Symmetry) -> Refiner {
-        let colours = symmetry.orbits.iter().zip(0..).flat_map(|(orbit, number)| orbit.iter().map(move |_| mix(number, 0)));
-        Refiner { names: symmetry.orbits.concat(), orbit_colours: colours.collect(), nodes: vec![], fixed: vec![], hashes: vec![] }
+        let colours =
+            symmetry.orbits.iter().zip(0..).flat_map(|(orbit, number)| orbit.iter().map(move |_| mix(number, 0)));
+        Refiner {
+            names: symmetry.orbits.concat(),
+            orbit_colours: colours.collect(),
+            nodes: vec![],
+            fixed: vec![],
+            hashes: vec![],
+        }
     }
 
     pub fn identify(&mut self, state: &[Value]) -> Fingerprint {
@@ -68,7 +75,9 @@ impl Refiner {
                 let node = self.push(parent, None, kind(1));
                 items.iter().for_each(|&item| deeper(|| self.flatten(node, 0, item)));
             }
-            _ if value.has_model_values() && let Ok(pairs) = value.pairs() => {
+            _ if value.has_model_values()
+                && let Ok(pairs) = value.pairs() =>
+            {
                 let node = self.push(parent, None, kind(2));
                 for (key, value) in pairs {
                     deeper(|| {

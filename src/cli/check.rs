@@ -1,0 +1,36 @@
+//! `endive check`
+
+use std::path::PathBuf;
+
+use super::context::{Context, Failure};
+use crate::explore::{self, Options};
+use crate::report::Report;
+use crate::report::check::{Details, report};
+use crate::report::progress::Progress;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The root module
+    spec: PathBuf,
+    /// Show how many states each action gave
+    #[arg(long)]
+    coverage: bool,
+    /// Show which engine ran each action, why, and where the time went
+    #[arg(long)]
+    explain: bool,
+}
+
+pub fn run(args: &Args, context: &mut Context) -> Result<Report, Failure> {
+    let (_, model) = context.model(&args.spec)?;
+    let progress = Progress::default();
+    let show = |counts| progress.search(counts);
+    let options = Options {
+        engine: context.global.engine,
+        stop: context.stop.clone(),
+        progress: Some(&show),
+        ..Options::default()
+    };
+    let outcome = explore::check(&model, &options);
+    let details = Details { coverage: args.coverage, explanation: args.explain };
+    Ok(report(&outcome, context.start.elapsed(), details, &context.sources))
+}

@@ -1,0 +1,78 @@
+//! The command line: flags, dispatch and exit codes. Each command has a file with its `Args` and its `run`.
+
+mod check;
+mod context;
+mod watchdog;
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand};
+
+use crate::diagnostic::{Diagnostic, ErrorKind};
+use crate::report::Report;
+use context::{Context, Failure, Global};
+
+/// Enough for the deepest nesting that the parsers accept.
+const STACK_BYTES: usize = 64 << 20;
+
+#[derive(Parser)]
+#[command(name = "endive", version, about, arg_required_else_help = true)]
+struct Cli {
+    #[command(flatten)]
+    global: Global,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Model-check a spec, as TLC would
+    Check(check::Args),
+}
+
+impl Command {
+    fn run(&self, context: &mut Context) -> Result<Report, Failure> {
+        match self {
+            Command::Check(args) => check::run(args, context),
+        }
+    }
+}
+
+/// `endive SPEC ...` is short for `endive infer SPEC ...`.
+fn parse(words: &[OsString]) -> Result<Cli, clap::Error> {
+    Cli::try_parse_from(words).or_else(|error| {
+        let names_command = words.iter().skip(1).any(|word| Cli::command().find_subcommand(word).is_some());
+        let is_spec =
+            |word: &OsString| word.to_str().is_some_and(|word| word.ends_with(".tla") || word.starts_with('-'));
+        let is_spec_without_suffix = |word: &OsString| std::path::Path::new(word).with_extension("tla").is_file();
+        if names_command
+            || !error.use_stderr()
+            || !words.get(1).is_some_and(|word| is_spec(word) || is_spec_without_suffix(word))
+        {
+            return Err(error);
+        }
+        Cli::try_parse_from([&words[..1], &["infer".into()], &words[1..]].concat())
+    })
+}
+
+pub fn main() -> ExitCode {
+    let words: Vec<OsString> = std::env::args_os().collect();
+    let cli = match parse(&words) {
+        Ok(cli) => cli,
+        Err(error) if error.use_stderr() && words.iter().any(|word| word == "--json") => {
+            let report = Report::failure(&[Diagnostic::new(ErrorKind::Config, error.to_string())], &Default::default());
+            report.print(true);
+            return report.exit.into();
+        }
+        Err(error) => error.exit(),
+    };
+    let mut context = Context::new(cli.global);
+    crate::eval::effects::set_printer(crate::report::note);
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(context.global.workers()).stack_size(STACK_BYTES).build();
+    let report = pool
+        .map_err(|error| Diagnostic::new(ErrorKind::Config, format!("cannot start the workers: {error}")).into())
+        .and_then(|pool| pool.install(|| cli.command.run(&mut context)))
+        .unwrap_or_else(|Failure(errors)| Report::failure(&errors, &context.sources));
+    watchdog::finish(&report, context.global.json)
+}

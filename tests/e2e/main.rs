@@ -1,0 +1,4 @@
+//! End-to-end tests, through the binary. They are one crate so that it is linked once.
+
+mod check;
+mod support;
