@@ -14,6 +14,7 @@ pub mod ast;
 pub mod config;
 pub mod operators;
 mod parse;
+pub mod pluscal;
 mod span;
 mod visit;
 

@@ -1,5 +1,6 @@
 //! Walking the syntax tree without naming each form.
 
+use crate::Span;
 use crate::ast::*;
 
 impl Expr {
@@ -71,6 +72,20 @@ impl Expr {
 }
 
 impl Unit {
+    /// Of a list of declarations, this covers only the names.
+    pub fn span(&self) -> Span {
+        match self {
+            Unit::Variables(names) => names[0].span.to(names[names.len() - 1].span),
+            Unit::Constants(all) | Unit::Recursive(all) => all[0].name.span.to(all[all.len() - 1].name.span),
+            Unit::Definition(Definition { span, .. })
+            | Unit::Instance(Instance { span, .. })
+            | Unit::Assumption(Assumption { span, .. })
+            | Unit::Theorem(Theorem { span, .. })
+            | Unit::UseOrHide(UseOrHide { citations: Citations { span, .. }, .. })
+            | Unit::Module(Module { span, .. }) => *span,
+        }
+    }
+
     /// The outermost expressions of this unit, leaving out those of proofs and nested modules.
     pub fn expressions(&self) -> Vec<&Expr> {
         match self {

@@ -14,10 +14,11 @@ mod unit;
 use pest::Parser;
 use pest::iterators::Pairs;
 
-use crate::ast::{Expr, File, Name};
+use crate::ast::{Expr, File, Name, Unit};
 use crate::config::Config;
 use crate::{FileId, MAX_BYTES, Span, SyntaxError};
 use builder::Builder;
+pub(crate) use error::lexical_error;
 
 #[derive(pest_derive::Parser)]
 #[grammar = "grammar/lexical.pest"]
@@ -26,10 +27,10 @@ use builder::Builder;
 #[grammar = "grammar/config.pest"]
 struct Grammar;
 
-type Result<T> = std::result::Result<T, SyntaxError>;
+pub(crate) type Result<T> = std::result::Result<T, SyntaxError>;
 
 /// pest stops when its stack runs low, so this decides how deeply brackets can nest. Only what is used is touched.
-pub(crate) const STACK_BYTES: usize = 128 << 20;
+const STACK_BYTES: usize = 128 << 20;
 
 /// Parses the text of a `.tla` file. Whatever stands outside its modules is ignored.
 pub fn parse_module(text: &str, file: FileId) -> Result<File> {
@@ -81,13 +82,27 @@ pub fn parse_embedded_config(text: &str, block: Span) -> Result<Config> {
     parse(Rule::config, text, block, Builder::config)
 }
 
+/// Parses the inside of a module.
+pub(crate) fn parse_units(text: &str, file: FileId) -> Result<Vec<Unit>> {
+    parse(Rule::lone_units, text, whole(text, file)?, |builder, mut parts| builder.units(&mut parts))
+}
+
+/// The tokens of `region`, up to the end of the comment that it starts in.
+pub(crate) fn tokenize(text: &str, region: Span) -> Result<Vec<Span>> {
+    parse(Rule::tokens, text, region, |builder, tokens| Ok(tokens.map(|token| builder.span(&token)).collect()))
+}
+
+pub(crate) fn with_stack<T>(work: impl FnOnce() -> T) -> T {
+    stacker::maybe_grow(STACK_BYTES * 3 / 4, STACK_BYTES, work)
+}
+
 fn parse<'t, T>(
     rule: Rule,
     text: &'t str,
     span: Span,
     build: impl FnOnce(&mut Builder<'t>, Pairs<'t, Rule>) -> Result<T>,
 ) -> Result<T> {
-    stacker::maybe_grow(STACK_BYTES, STACK_BYTES, || match Grammar::parse(rule, &text[span.range()]) {
+    with_stack(|| match Grammar::parse(rule, &text[span.range()]) {
         Ok(parts) => build(&mut Builder::new(text, span), parts),
         Err(failure) => Err(error::explain(&failure, rule, text, span)),
     })

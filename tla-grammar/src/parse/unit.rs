@@ -24,7 +24,7 @@ impl<'t> Builder<'t> {
     /// The units at the front of `parts`.
     pub fn units(&mut self, parts: &mut Parts<'t>) -> Result<Vec<Unit>> {
         let mut units = Vec::new();
-        while !matches!(peek_rule(parts), None | Some(Rule::footer | Rule::kw_in)) {
+        while !matches!(peek_rule(parts), None | Some(Rule::footer | Rule::kw_in | Rule::EOI)) {
             let local = self.eat(parts, Rule::kw_local)?;
             let part = next(parts);
             units.push(match part.as_rule() {

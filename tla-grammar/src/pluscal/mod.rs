@@ -1,0 +1,145 @@
+//! PlusCal: finds the algorithm in a file and translates it to TLA+.
+//!
+//! The translation has the variables, the definitions and the states of the one that `pcal` writes, since the rest of
+//! a module depends on them. Every piece of it knows the PlusCal that it came from.
+//!
+//! pest gives the tokens and checks each expression. The statements of the two syntaxes differ only in punctuation, so
+//! one reader takes both.
+
+mod ast;
+mod compare;
+mod cursor;
+mod labels;
+mod layout;
+mod macros;
+mod names;
+mod options;
+mod place;
+mod read;
+mod spec;
+mod step;
+#[cfg(test)]
+mod tests;
+mod text;
+
+use std::ops::Range;
+
+use crate::ast::{Module, Unit};
+use crate::parse::{Result, parse_units, whole, with_stack};
+use crate::{FileId, Span, SyntaxError};
+use options::{FairnessOption, Options};
+
+/// Statements nest no deeper than this. Each `elsif` counts as a level.
+pub const MAX_NESTING: usize = 500;
+
+/// The TLA+ for an algorithm, and its place in the algorithm's file.
+#[derive(Clone, Debug)]
+pub struct Translation {
+    /// Without the marker lines.
+    pub text: String,
+    /// The lines of the file's translation with its markers or, if it has none, the empty span where they belong.
+    pub block: Span,
+    pub origins: Origins,
+    /// The syntax tree of `text`.
+    pub units: Vec<Unit>,
+}
+
+/// Leads from the text of a translation back to the algorithm.
+#[derive(Clone, Debug)]
+pub struct Origins(Vec<(u32, Span)>);
+
+/// How the block in a file relates to the algorithm.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Freshness {
+    Missing,
+    /// It says what the algorithm says, whichever translator wrote it.
+    Current,
+    /// It differs in the named definition, and shows no sign of having been edited.
+    Stale(String),
+    /// It differs in the named definition, and no longer fits its own checksum.
+    Edited(String),
+}
+
+pub fn has_algorithm(text: &str) -> bool {
+    place::find_algorithm(text).is_some()
+}
+
+/// Does the text have the lines that enclose a translation?
+pub fn has_block(text: &str) -> bool {
+    place::find_block(text, Span::default()) != Ok(None)
+}
+
+/// Translates the algorithm in `text`, which is `file`. Spans into the new text carry the number `output`; those of
+/// errors point into `file`.
+pub fn translate(text: &str, file: FileId, output: FileId) -> Result<Translation> {
+    let whole = whole(text, file)?;
+    let Some((start, fair)) = place::find_algorithm(text) else {
+        return Err(SyntaxError::new(Span { end: whole.start, ..whole }, "this file holds no PlusCal algorithm")
+            .with_help("an algorithm stands in a comment that starts `(* --algorithm Name`"));
+    };
+    with_stack(|| {
+        let options = Options::find(text, whole)?;
+        let mut algorithm = read::read(text, Span { start: start as u32, ..whole }, fair)?;
+        labels::complete(&mut algorithm, &options)?;
+        let line_starts: Vec<_> = [0].into_iter().chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect();
+        let position = |offset: u32| {
+            let line = line_starts.partition_point(|&start| start <= offset as usize);
+            (line, text[line_starts[line - 1]..offset as usize].chars().count() + 1)
+        };
+        let (generated, origins) = spec::generate(&algorithm, &options, &position)?.finish();
+        let origins = Origins(origins);
+        let units = parse_units(&generated, output).map_err(|e| SyntaxError { span: origins.of(e.span), ..e })?;
+        let after_comment =
+            || place::after_comment(text, algorithm.end as usize).map(|at| Span { start: at, end: at, file });
+        let block = place::find_block(text, whole)?.or_else(after_comment).ok_or_else(|| {
+            SyntaxError::new(algorithm.name.span, "this algorithm is not in a comment, so its translation has no place")
+                .with_help("put the lines `\\* BEGIN TRANSLATION` and `\\* END TRANSLATION` where it belongs")
+        })?;
+        Ok(Translation { text: generated, block, origins, units })
+    })
+}
+
+impl Translation {
+    /// What belongs in place of [`Translation::block`].
+    pub fn with_markers(&self) -> String {
+        place::with_markers(&self.text)
+    }
+
+    /// The units of `module` that lie in the block.
+    pub fn replaced_units(&self, module: &Module) -> Range<usize> {
+        let before = |offset| module.units.partition_point(|unit| unit.span().start < offset);
+        before(self.block.start)..before(self.block.end)
+    }
+
+    /// `text` is the algorithm's file, and `module` the one in it that holds the block.
+    pub fn freshness(&self, text: &str, module: &Module) -> Freshness {
+        let existing = &module.units[self.replaced_units(module)];
+        match compare::first_difference(&self.units, existing) {
+            _ if existing.is_empty() => Freshness::Missing,
+            None => Freshness::Current,
+            Some(name) if place::was_edited(&text[self.block.range()]) => Freshness::Edited(name.into()),
+            Some(name) => Freshness::Stale(name.into()),
+        }
+    }
+}
+
+impl Origins {
+    /// The PlusCal that a span of the translation came from.
+    pub fn of(&self, span: Span) -> Span {
+        let at = |offset| self.0[self.0.partition_point(|&(start, _)| start <= offset).saturating_sub(1)].1;
+        let (first, last) = (at(span.start), at(span.end.saturating_sub(1).max(span.start)));
+        if last.end > first.end { first.to(last) } else { first }
+    }
+}
+
+fn too_deep(span: Span) -> SyntaxError {
+    SyntaxError::new(span, format!("statements are nested too deeply: the limit is {MAX_NESTING} levels"))
+}
+
+fn check_arity(name: ast::Word, parameters: usize, arguments: usize) -> Result<()> {
+    if parameters == arguments {
+        return Ok(());
+    }
+    let plural = if parameters == 1 { "" } else { "s" };
+    Err(SyntaxError::new(name.span, format!("`{}` takes {parameters} argument{plural}, not {arguments}", name.text)))
+}

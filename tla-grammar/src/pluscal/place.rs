@@ -1,0 +1,67 @@
+//! Where an algorithm and its translation stand in a file.
+
+use super::Result;
+use crate::{Span, SyntaxError};
+
+const BEGIN: &str = "BEGIN TRANSLATION";
+const END: &str = "END TRANSLATION";
+
+/// The offset after the first `--algorithm` or `--fair algorithm`, and whether it is the latter.
+pub fn find_algorithm(text: &str) -> Option<(usize, bool)> {
+    text.match_indices("algorithm").find_map(|(at, word)| {
+        let (before, end) = (&text[..at], at + word.len());
+        let fair = before.ends_with(char::is_whitespace) && before.trim_end().ends_with("--fair");
+        ((fair || before.ends_with("--")) && text[end..].starts_with(char::is_whitespace)).then_some((end, fair))
+    })
+}
+
+/// The whole lines from `\* BEGIN TRANSLATION` to `\* END TRANSLATION`.
+pub fn find_block(text: &str, whole: Span) -> Result<Option<Span>> {
+    let marker = |words: &str, from: usize| {
+        text[from..].match_indices(words).find_map(|(at, _)| {
+            let before = text[..from + at].trim_end_matches([' ', '\t']);
+            let before =
+                before.strip_suffix('*')?.trim_end_matches('*').strip_suffix('\\')?.trim_end_matches([' ', '\t']);
+            before.ends_with('\n').then(|| Span { start: before.len() as u32, end: line_end(text, from + at), ..whole })
+        })
+    };
+    let Some(begin) = marker(BEGIN, 0) else { return Ok(None) };
+    match marker(END, begin.end as usize) {
+        Some(end) => Ok(Some(begin.to(end))),
+        None => Err(SyntaxError::new(begin, format!("no line `\\* {END}` follows this one"))),
+    }
+}
+
+/// The start of the line after the comment that `from` lies in.
+pub fn after_comment(text: &str, from: usize) -> Option<u32> {
+    let (mut depth, mut at) = (1, from);
+    while depth > 0 {
+        at += text[at..].find(['(', '*'])?;
+        let step = i32::from(text[at..].starts_with("(*")) - i32::from(text[at..].starts_with("*)"));
+        depth += step;
+        at += if step == 0 { 1 } else { 2 };
+    }
+    Some(line_end(text, at))
+}
+
+fn line_end(text: &str, from: usize) -> u32 {
+    text[from..].find('\n').map_or(text.len(), |at| from + at + 1) as u32
+}
+
+/// The checksum that `pcal` writes too, so each tool can tell whether the other's block was edited.
+fn checksum(body: &str) -> String {
+    let mut hasher = crc32fast::Hasher::new();
+    body.lines().for_each(|line| hasher.update(line.as_bytes()));
+    format!("chksum(tla) = \"{:x}\"", hasher.finalize())
+}
+
+pub fn with_markers(body: &str) -> String {
+    format!("\\* {BEGIN} ({})\n{body}\\* {END}\n", checksum(body))
+}
+
+/// Does the block have a checksum that no longer fits it?
+pub fn was_edited(block: &str) -> bool {
+    let (marker, rest) = block.split_once('\n').unwrap_or_default();
+    let body = &rest[..rest.trim_end().rfind('\n').map_or(0, |end| end + 1)];
+    marker.contains("chksum(tla) = \"") && !marker.contains(&checksum(body))
+}
