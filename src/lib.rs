@@ -1,5 +1,6 @@
 //! Model checking, inductive invariants and TLAPS proofs for TLA+ specs.
 
+pub mod circuit;
 pub mod diagnostic;
 pub mod eval;
 pub mod explore;

@@ -113,6 +113,11 @@ impl Value {
         clash.map_or(Ok(order), |pair| Err(clash_error(pair)))
     }
 
+    /// Has any model value been made that has a type?
+    pub fn some_model_value_is_typed() -> bool {
+        heap::HAS_TYPED_MODEL_VALUES.load(Relaxed)
+    }
+
     /// Would comparing these two settled values be an error?
     pub fn clashes_with(self, other: Value) -> bool {
         let mut clash = None;

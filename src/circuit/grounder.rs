@@ -1,0 +1,460 @@
+//! Evaluates expressions on symbolic states.
+//!
+//! It follows the evaluator step for step, short-circuits and shortcuts included, since those decide what fails.
+//! Whatever depends on nothing symbolic is left to the evaluator itself.
+
+use std::sync::Arc;
+
+use hashbrown::HashMap;
+use smallvec::SmallVec;
+
+use super::recursion::Calls;
+use super::symbolic::unsupported;
+use super::{Circuit, Entry, Lit, Sym};
+use crate::diagnostic::Result;
+use crate::eval::{Evaluator, Uses};
+use crate::library::Op;
+use crate::model::Model;
+use crate::model::ir::{Binder, Env, Expr, ExprId, Ir, Level, LocalId};
+use crate::value::{MAX_SET_SIZE, Value, deeper};
+
+/// Like [`Env`], with symbolic values.
+pub type Locals = [(LocalId, Sym)];
+
+/// A result, which means something only where `fails` is false.
+#[derive(Clone, Copy, Debug)]
+pub struct Grounded<T> {
+    pub value: T,
+    /// Where the evaluator would raise an error.
+    pub fails: Lit,
+}
+
+/// An expression, and the values of all that it reads.
+pub(super) type Key = (ExprId, SmallVec<[Sym; 6]>);
+
+/// A result, and the path condition that it was cut short for, if any.
+type Memo = (Sym, Lit, Option<Lit>);
+
+pub struct Grounder {
+    pub circuit: Circuit,
+    pub(super) ir: Arc<Ir>,
+    evaluator: Evaluator,
+    /// By local: its value, and where reading it fails.
+    locals: Vec<(Sym, Lit)>,
+    pub(super) current: Vec<Sym>,
+    pub(super) next: Vec<Sym>,
+    memos: HashMap<(Key, bool), Memo>,
+    pub(super) calls: Calls,
+}
+
+impl Grounder {
+    pub fn new(model: &Model) -> Grounder {
+        Grounder {
+            circuit: Circuit::default(),
+            ir: model.ir.clone(),
+            evaluator: Evaluator::new(model),
+            locals: Vec::new(),
+            current: Vec::new(),
+            next: Vec::new(),
+            memos: HashMap::new(),
+            calls: Calls::default(),
+        }
+    }
+
+    /// Takes in the expressions that have been added to the model since.
+    pub fn extend(&mut self, model: &Model) {
+        if !Arc::ptr_eq(&self.ir, &model.ir) {
+            (self.ir, self.evaluator) = (model.ir.clone(), Evaluator::new(model));
+        }
+    }
+
+    pub fn locals_of(env: &Env) -> Vec<(LocalId, Sym)> {
+        env.iter().map(|&(local, value)| (local, Sym::Const(value))).collect()
+    }
+
+    /// The settled value of `expr`. A state that it does not read may be empty.
+    pub fn value(&mut self, expr: ExprId, locals: &Locals, state: &[Sym], next: &[Sym]) -> Result<Grounded<Sym>> {
+        self.start(locals, state, next, |grounder| grounder.settled(expr))
+    }
+
+    pub fn holds(&mut self, expr: ExprId, locals: &Locals, state: &[Sym], next: &[Sym]) -> Result<Grounded<Lit>> {
+        self.start(locals, state, next, |grounder| grounder.test(expr, false))
+    }
+
+    pub(super) fn start<T>(
+        &mut self,
+        locals: &Locals,
+        state: &[Sym],
+        next: &[Sym],
+        work: impl FnOnce(&mut Grounder) -> Result<T>,
+    ) -> Result<Grounded<T>> {
+        let count = self.ir.variables.len();
+        let padded = |state: &[Sym]| state.iter().copied().chain(std::iter::repeat(Sym::UNSET)).take(count).collect();
+        (self.current, self.next, self.calls) = (padded(state), padded(next), Calls::default());
+        self.locals.resize(self.ir.locals.len(), (Sym::UNDEFINED, Lit::TRUE));
+        let bindings: Vec<_> = locals.iter().map(|&(local, sym)| (local, (sym, Lit::FALSE))).collect();
+        let (value, fails) = self.with_all(&bindings, |grounder| grounder.attempt(work))?;
+        Ok(Grounded { value, fails })
+    }
+
+    /// See [`Circuit::attempt`].
+    pub(super) fn attempt<T>(&mut self, work: impl FnOnce(&mut Grounder) -> Result<T>) -> Result<(T, Lit)> {
+        let outer = self.circuit.swap_fails(Lit::FALSE);
+        let result = work(self);
+        let fails = self.circuit.swap_fails(outer);
+        Ok((result?, fails))
+    }
+
+    /// Grounds what the evaluator reaches only where `condition` holds. Gives nothing if that is nowhere.
+    pub(super) fn under<T>(
+        &mut self,
+        condition: Lit,
+        work: impl FnOnce(&mut Grounder) -> Result<T>,
+    ) -> Result<Option<T>> {
+        if condition == Lit::FALSE || !self.calls.narrow(&mut self.circuit.gates, condition) {
+            return Ok(None);
+        }
+        let result = self.attempt(work);
+        self.calls.widen();
+        let (result, fails) = result?;
+        self.circuit.fail_if_both(condition, fails);
+        Ok(Some(result))
+    }
+
+    pub(super) fn with<T>(&mut self, local: LocalId, value: Sym, work: impl FnOnce(&mut Grounder) -> T) -> T {
+        self.with_all(&[(local, (value, Lit::FALSE))], work)
+    }
+
+    pub(super) fn with_all<T>(&mut self, all: &[(LocalId, (Sym, Lit))], work: impl FnOnce(&mut Grounder) -> T) -> T {
+        let bind = |&(local, new): &(LocalId, _)| std::mem::replace(&mut self.locals[local.0 as usize], new);
+        let outer: SmallVec<[_; 4]> = all.iter().map(bind).collect();
+        let result = work(self);
+        all.iter().zip(outer).rev().for_each(|((local, _), old)| self.locals[local.0 as usize] = old);
+        result
+    }
+
+    pub(super) fn eval(&mut self, id: ExprId) -> Result<Sym> {
+        self.eval_as(id, false)
+    }
+
+    pub(super) fn settled(&mut self, id: ExprId) -> Result<Sym> {
+        let value = self.eval(id)?;
+        self.circuit.settled(value).map_err(|error| error.at(self.ir.span(id)))
+    }
+
+    /// `guard` says that the expression is a conjunct of an action, where every disjunct is tried.
+    pub(super) fn test(&mut self, id: ExprId, guard: bool) -> Result<Lit> {
+        let value = self.eval_as(id, guard)?;
+        Ok(self.circuit.truth(value))
+    }
+
+    fn eval_as(&mut self, id: ExprId, guard: bool) -> Result<Sym> {
+        let node = self.ir.node(id);
+        let read = match node.expr {
+            _ if let Some(&value) = node.constant.get() => return Ok(Sym::Const(value)),
+            Expr::Const(value) => return Ok(Sym::Const(value)),
+            Expr::Var(variable) => self.current[variable],
+            Expr::NextVar(variable) => self.next[variable],
+            Expr::Local(local) if let Some(definition) = self.ir.local(local).definition => {
+                return self.remembered(definition, false);
+            }
+            Expr::Local(local) => {
+                let (value, fails) = self.locals[local.0 as usize];
+                self.circuit.fail(fails);
+                value
+            }
+            Expr::Named { .. } | Expr::Bind { .. } | Expr::Fold { .. } | Expr::Call(..) | Expr::Enabled { .. } => {
+                return self.remembered(id, guard);
+            }
+            _ => return self.compound(id, guard),
+        };
+        Ok(if read == Sym::UNSET { self.circuit.undefined() } else { read })
+    }
+
+    pub(super) fn key(&mut self, id: ExprId) -> (Key, Arc<Uses>) {
+        let uses = self.evaluator.uses(id);
+        let mut inputs: SmallVec<[Sym; 6]> = uses.variables.iter().map(|&variable| self.current[variable]).collect();
+        inputs.extend(uses.next_variables.iter().map(|&variable| self.next[variable]));
+        for local in &uses.locals {
+            let (value, fails) = self.locals[local.0 as usize];
+            inputs.push(value);
+            // The marker keeps this apart from a local that is a Boolean.
+            inputs.extend((fails != Lit::FALSE).then_some([Sym::UNDEFINED, Sym::Bool(fails)]).into_iter().flatten());
+        }
+        ((id, inputs), uses)
+    }
+
+    pub(super) fn remembered(&mut self, id: ExprId, guard: bool) -> Result<Sym> {
+        let (key, uses) = self.key(id);
+        let is_concrete = key.1.iter().all(|input| input.constant().is_some());
+        let key = (key, guard);
+        if let Some(&(value, fails, cut_for)) = self.memos.get(&key)
+            && self.calls.can_reuse(cut_for)
+        {
+            self.circuit.fail(fails);
+            return Ok(value);
+        }
+        let cuts = self.calls.cuts;
+        // The evaluator fixes a constant definition the first time, even if it draws random numbers.
+        let is_fixed = key.0.1.is_empty()
+            && !uses.volatile
+            && self.ir.level(id) == Level::Constant
+            && matches!(self.ir.expr(id), Expr::Named { args, .. } if args.is_empty());
+        let (value, fails) = self.attempt(|grounder| match is_concrete && !guard && (is_fixed || !uses.impure) {
+            true => Ok(grounder.concretely(id, &uses)),
+            false => grounder.compound(id, guard),
+        })?;
+        self.memos.insert(key, (value, fails, self.calls.path_if_cut_since(cuts)));
+        self.circuit.fail(fails);
+        Ok(value)
+    }
+
+    fn concretely(&mut self, id: ExprId, uses: &Uses) -> Sym {
+        let value = |sym: &Sym| sym.constant().unwrap_or(Value::UNSET);
+        let env = uses.locals.iter().map(|&local| (local, value(&self.locals[local.0 as usize].0))).collect();
+        let [state, next] = [&self.current, &self.next].map(|state| state.iter().map(value).collect::<Vec<_>>());
+        self.circuit.count_steps(4);
+        self.circuit.outcome(self.evaluator.value(id, &env, &state, &next))
+    }
+
+    fn compound(&mut self, id: ExprId, guard: bool) -> Result<Sym> {
+        deeper(|| self.compound_here(id, guard)).map_err(|error| error.at(self.ir.span(id)))
+    }
+
+    fn compound_here(&mut self, id: ExprId, guard: bool) -> Result<Sym> {
+        let ir = self.ir.clone();
+        self.circuit.spend(1)?;
+        Ok(match ir.expr(id) {
+            Expr::Const(_) | Expr::Var(_) | Expr::NextVar(_) | Expr::Local(_) => self.eval(id)?,
+            Expr::Let(_, body) | Expr::Named { body, .. } => self.eval_as(*body, guard)?,
+            Expr::And(items) => Sym::bool(self.each(always(items), false, |g, item| g.test(item, guard))?),
+            Expr::Or(items) => Sym::bool(!self.each(always(items), guard, |g, item| Ok(!g.test(item, guard)?))?),
+            Expr::Implies(premise, conclusion) => {
+                let premise = self.test(*premise, false)?;
+                let conclusion = self.under(premise, |grounder| grounder.test(*conclusion, guard))?;
+                Sym::bool(self.circuit.gates.or(!premise, conclusion.unwrap_or(Lit::TRUE)))
+            }
+            Expr::If(condition, then, otherwise) => {
+                let condition = self.test(*condition, false)?;
+                let then = self.under(condition, |grounder| grounder.eval_as(*then, guard))?;
+                let otherwise = self.under(!condition, |grounder| grounder.eval_as(*otherwise, guard))?;
+                self.circuit.ite(condition, then.unwrap_or(Sym::UNDEFINED), otherwise.unwrap_or(Sym::UNDEFINED))
+            }
+            Expr::Op(op, args) => self.operator(*op, args)?,
+            &Expr::Bind { binder, local, domain, body } => self.bind(binder, local, domain, body, guard)?,
+            &Expr::Fold { over, start, accumulator, item, step } => {
+                let (over, mut result) = (self.eval(over)?, self.eval(start)?);
+                for (present, value) in self.fold_items(over)? {
+                    let bindings = [(accumulator, (result, Lit::FALSE)), (item, (value, Lit::FALSE))];
+                    if let Some(stepped) = self.under(present, |g| g.with_all(&bindings, |g| g.eval(step)))? {
+                        result = self.circuit.ite(present, stepped, result);
+                    }
+                }
+                result
+            }
+            Expr::Except { function, path, old, value } => {
+                let function = self.eval(*function)?;
+                self.except(function, path, *old, *value)?
+            }
+            Expr::Call(callee, args) => self.call(*callee, args)?,
+            Expr::Enabled { action, primed } => Sym::bool(self.enabled(*action, *primed)?),
+            Expr::Fail(_) | Expr::Always(_) | Expr::Eventually(_) | Expr::Fair { .. } => self.circuit.undefined(),
+            Expr::Effect(..) => return Err(unsupported("a circuit cannot hold an operator with side effects")),
+            Expr::Compose(..) => return Err(unsupported("a circuit cannot test a composition of actions")),
+        })
+    }
+
+    /// Does `test` hold for each item whose condition does? Unless `exhaustive`, it stops at the first that fails it.
+    fn each<T>(
+        &mut self,
+        items: impl IntoIterator<Item = (Lit, T)>,
+        exhaustive: bool,
+        mut test: impl FnMut(&mut Grounder, T) -> Result<Lit>,
+    ) -> Result<Lit> {
+        let mut so_far = Lit::TRUE;
+        for (condition, item) in items {
+            let reached = if exhaustive { Lit::TRUE } else { so_far };
+            let passes = self.under(reached, |grounder| grounder.under(condition, |grounder| test(grounder, item)))?;
+            let passes = self.circuit.gates.or(!condition, passes.flatten().unwrap_or(Lit::TRUE));
+            so_far = self.circuit.gates.and(so_far, passes);
+        }
+        Ok(so_far)
+    }
+
+    fn operator(&mut self, op: Op, args: &[ExprId]) -> Result<Sym> {
+        let ir = self.ir.clone();
+        match (op, args) {
+            (Op::In, &[element, set]) => {
+                let element = self.eval(element)?;
+                return self.membership(element, set).map(Sym::bool);
+            }
+            (Op::Apply, &[function, key])
+                if let &Expr::Bind { binder: Binder::Function, local, domain, body } = written(&ir, function) =>
+            {
+                let key = self.settled(key)?;
+                let in_domain = self.membership(key, domain)?;
+                self.circuit.fail(!in_domain);
+                let value = self.under(in_domain, |g| g.with(local, key, |g| g.eval(body)))?;
+                return Ok(value.unwrap_or(Sym::UNDEFINED));
+            }
+            (Op::Equal, &[left, right]) => return self.equality(left, right).map(Sym::bool),
+            // `{e : x \in S, y \in T}` is a UNION of sets, none of which needs to be split into cases.
+            (Op::Flatten, &[sets])
+                if let &Expr::Bind { binder: Binder::Map, local, domain, body } = written(&ir, sets) =>
+            {
+                let domain = self.eval(domain)?;
+                let (elements, _) = self.circuit.elements(domain)?;
+                let sets = self.images(local, elements, body)?;
+                return self.circuit.flatten(&sets);
+            }
+            _ => {}
+        }
+        let args = args.iter().map(|&arg| self.eval(arg)).collect::<Result<SmallVec<[_; 4]>>>()?;
+        self.circuit.operate(op, &args)
+    }
+
+    /// `element \in set`, which looks into the way that the set is written.
+    fn membership(&mut self, element: Sym, set: ExprId) -> Result<Lit> {
+        let ir = self.ir.clone();
+        let is_closed = ir.level(set) == Level::Constant && self.evaluator.uses(set).locals.is_empty();
+        if is_closed && let (folded, Lit::FALSE) = self.attempt(|grounder| grounder.eval(set))? {
+            return self.circuit.contains(folded, element);
+        }
+        let is_in = |grounder: &mut Grounder, set: ExprId| deeper(|| grounder.membership(element, set));
+        match ir.expr(ir.unwrapped(set)) {
+            Expr::Op(Op::Set, others) => {
+                let differs = |grounder: &mut Grounder, other: ExprId| {
+                    let other = grounder.eval(other)?;
+                    Ok(!grounder.circuit.equal(element, other)?)
+                };
+                Ok(!self.each(always(others), false, differs)?)
+            }
+            Expr::Op(Op::Union, sets) => Ok(!self.each(always(sets), false, |g, set| Ok(!is_in(g, set)?))?),
+            Expr::Op(Op::Intersection, sets) => self.each(always(sets), false, is_in),
+            Expr::Op(Op::Difference, sets) => {
+                let in_first = is_in(self, sets[0])?;
+                let in_second = self.under(in_first, |grounder| is_in(grounder, sets[1]))?;
+                Ok(self.circuit.gates.and(in_first, !in_second.unwrap_or(Lit::TRUE)))
+            }
+            &Expr::Bind { binder: Binder::Filter, local, domain, body } => {
+                let (in_domain, element) = (is_in(self, domain)?, self.circuit.settled(element)?);
+                let passes = self.under(in_domain, |g| g.with(local, element, |g| g.test(body, false)))?;
+                Ok(self.circuit.gates.and(in_domain, passes.unwrap_or(Lit::FALSE)))
+            }
+            _ => {
+                let set = self.eval(set)?;
+                self.circuit.contains(set, element)
+            }
+        }
+    }
+
+    fn equality(&mut self, left: ExprId, right: ExprId) -> Result<Lit> {
+        let ir = self.ir.clone();
+        if let (Expr::Op(Op::Tuple, left), Expr::Op(Op::Tuple, right)) = (written(&ir, left), written(&ir, right))
+            && left.len() == right.len()
+        {
+            // `written` looks through more than the evaluator does, so no part may go unevaluated.
+            let pairs = left.iter().zip(right).map(|pair| (Lit::TRUE, pair));
+            return self.each(pairs, true, |grounder, (&a, &b)| deeper(|| grounder.equality(a, b)));
+        }
+        let (left, right) = (self.eval(left)?, self.eval(right)?);
+        self.circuit.equal(left, right)
+    }
+
+    /// The settled value of `body` for each element.
+    fn images(&mut self, local: LocalId, elements: Vec<(Lit, Sym)>, body: ExprId) -> Result<Vec<(Lit, Sym)>> {
+        let image = |(present, element): (Lit, Sym)| {
+            let image = self.under(present, |g| g.with(local, element, |g| g.settled(body)))?;
+            Ok((present, image.unwrap_or(Sym::UNDEFINED)))
+        };
+        elements.into_iter().map(image).collect()
+    }
+
+    fn bind(&mut self, binder: Binder, local: LocalId, domain: ExprId, body: ExprId, guard: bool) -> Result<Sym> {
+        let domain = self.eval(domain)?;
+        let holds = |grounder: &mut Grounder, element: Sym, guard: bool| {
+            grounder.circuit.spend(1)?;
+            grounder.with(local, element, |grounder| grounder.test(body, guard))
+        };
+        if matches!(binder, Binder::Forall | Binder::Exists | Binder::Map) {
+            let (elements, in_order) = self.circuit.elements(domain)?;
+            return Ok(match binder {
+                Binder::Forall => Sym::bool(self.each(elements, !in_order, |g, x| holds(g, x, guard))?),
+                Binder::Exists => Sym::bool(!self.each(elements, guard || !in_order, |g, x| Ok(!holds(g, x, guard)?))?),
+                _ => {
+                    let images = self.images(local, elements, body)?;
+                    self.circuit.collect(images)?
+                }
+            });
+        }
+        if binder != Binder::Choose && self.circuit.size_bound(domain).is_none_or(|size| size > MAX_SET_SIZE as u64) {
+            return Err(unsupported("a circuit cannot go through a set that may be infinite"));
+        }
+        let members = self.circuit.members(domain)?;
+        if binder == Binder::Function {
+            let elements = members.iter().map(|member| (member.1, Sym::Const(member.0))).collect();
+            let images = members.iter().zip(self.images(local, elements, body)?);
+            let entries = images.map(|(member, (present, value))| Entry { key: member.0, present, value });
+            return Ok(self.circuit.function(entries.collect()));
+        }
+        let (mut rows, mut none_yet) = (Vec::new(), Lit::TRUE);
+        for &(value, present) in members.iter() {
+            let reached = self.circuit.gates.and(present, none_yet);
+            let passes = self.under(reached, |g| holds(g, Sym::Const(value), false))?.unwrap_or(Lit::FALSE);
+            let passes = self.circuit.gates.and(present, passes);
+            rows.push((value, self.circuit.gates.and(passes, none_yet)));
+            if binder == Binder::Choose {
+                none_yet = self.circuit.gates.and(none_yet, !passes);
+            }
+        }
+        if binder == Binder::Filter {
+            return Ok(self.circuit.set(rows));
+        }
+        self.circuit.fail(none_yet);
+        Ok(self.circuit.one_of(rows))
+    }
+
+    /// The items of a sequence, or the elements of a set in ascending order.
+    fn fold_items(&mut self, over: Sym) -> Result<Vec<(Lit, Sym)>> {
+        let circuit = &mut self.circuit;
+        let over = circuit.settled(over)?;
+        let parts = circuit.parts(over)?;
+        let mut items = Vec::new();
+        if parts.is_function != Lit::FALSE {
+            let places = circuit.under(!parts.is_set, |circuit| circuit.items(over))?;
+            items.extend(places.into_iter().map(|place| (circuit.gates.and(parts.is_function, place.0), place.1)));
+        }
+        let members = circuit.under(!parts.is_function, |circuit| circuit.members(over))?;
+        items.extend(members.iter().map(|member| (circuit.gates.and(parts.is_set, member.1), Sym::Const(member.0))));
+        Ok(items)
+    }
+
+    fn except(&mut self, function: Sym, path: &[ExprId], old: LocalId, value: ExprId) -> Result<Sym> {
+        let Some((&key, rest)) = path.split_first() else {
+            return self.with(old, function, |grounder| grounder.settled(value));
+        };
+        let (key, mut entries) = (self.settled(key)?, self.circuit.entries(function)?.to_vec());
+        let (found, missing) = self.circuit.matches(&entries, key)?;
+        let inner = self.circuit.select(found.iter().map(|&(lit, index)| (lit, entries[index].value)).collect());
+        if let Some(new) = self.under(!missing, |grounder| grounder.except(inner, rest, old, value))? {
+            for (lit, index) in found {
+                // The value of an absent entry does not matter, so a key that can only be this one always writes.
+                let lit = if lit == entries[index].present { Lit::TRUE } else { lit };
+                entries[index].value = self.circuit.ite(lit, new, entries[index].value);
+            }
+        }
+        Ok(self.circuit.function(entries))
+    }
+}
+
+fn always(items: &[ExprId]) -> impl Iterator<Item = (Lit, ExprId)> {
+    items.iter().map(|&item| (Lit::TRUE, item))
+}
+
+/// The expression behind any names and `Let`s, but not behind a `Let` local.
+fn written(ir: &Ir, mut id: ExprId) -> &Expr {
+    while let Expr::Named { body, .. } | Expr::Let(_, body) = ir.expr(id) {
+        id = *body;
+    }
+    ir.expr(id)
+}

@@ -1,0 +1,296 @@
+//! States as rows of bits. Each bit is an *atom*: a fact such as `pc[p1] = "cs"` or `m \in msgs`.
+//!
+//! Invariant: a state that fits has exactly one row, since every atom of an absent part is 0.
+
+use std::ops::Range;
+
+use hashbrown::HashMap;
+
+use super::symbolic::Entry;
+use super::{Circuit, Lit, Shape, Sym};
+use crate::diagnostic::Result;
+use crate::value::{Value, Values, deeper};
+
+/// Values in ascending order, with a quick way to find one.
+#[derive(Clone, Debug)]
+struct Universe {
+    values: Vec<Value>,
+    index: HashMap<Value, usize>,
+}
+
+impl Universe {
+    fn new<'a>(values: impl IntoIterator<Item = &'a Value>) -> Universe {
+        let values: Vec<Value> = values.into_iter().copied().collect();
+        Universe { index: values.iter().copied().zip(0..).collect(), values }
+    }
+}
+
+/// The atoms of one shape. Its *alternatives* are the scalars, then "a set", then "a function".
+#[derive(Clone, Debug)]
+struct Slot {
+    /// They start with the alternatives' own: none for one alternative, one for two, else one each.
+    atoms: Range<usize>,
+    alternatives: usize,
+    scalars: Universe,
+    /// The atom of the first element, and the elements.
+    set: Option<(usize, Universe)>,
+    /// The keys, and for each the atom that says it is present, if it may not be, and its value.
+    function: Option<(Universe, Vec<(Option<usize>, Slot)>)>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Layout {
+    variables: Vec<Slot>,
+    atoms: usize,
+}
+
+/// Every state of a layout at once.
+#[derive(Clone, Debug)]
+pub struct SymbolicState {
+    /// By variable.
+    pub values: Vec<Sym>,
+    /// New inputs, in the order of the atoms.
+    pub atoms: Vec<Lit>,
+    /// The atoms are the row of some state. Gates over them mean nothing where this is false.
+    pub well_formed: Lit,
+}
+
+fn bit(row: &[u64], atom: usize) -> bool {
+    row[atom / 64] >> (atom % 64) & 1 == 1
+}
+
+fn set_bit(row: &mut [u64], atom: usize) {
+    row[atom / 64] |= 1 << (atom % 64);
+}
+
+impl Slot {
+    fn new(shape: &Shape, next_atom: &mut usize) -> Slot {
+        let take = |next_atom: &mut usize, count: usize| std::mem::replace(next_atom, *next_atom + count);
+        let alternatives = shape.scalars.len() + shape.set.iter().len() + shape.function.iter().len();
+        let start = take(next_atom, if alternatives > 2 { alternatives } else { alternatives / 2 });
+        let set = shape.set.as_ref().map(|elements| (take(next_atom, elements.len()), Universe::new(elements)));
+        let function = shape.function.as_ref().map(|fields| {
+            let slots = fields.values().map(|field| {
+                (field.optional.then(|| take(next_atom, 1)), deeper(|| Slot::new(&field.shape, next_atom)))
+            });
+            (Universe::new(fields.keys()), slots.collect())
+        });
+        Slot { atoms: start..*next_atom, alternatives, scalars: Universe::new(&shape.scalars), set, function }
+    }
+
+    /// The atom that is set for an alternative, if there is one.
+    fn atom_of(&self, alternative: usize) -> Option<usize> {
+        alternative.checked_sub(usize::from(self.alternatives <= 2)).map(|offset| self.atoms.start + offset)
+    }
+
+    fn encode(&self, value: Value, row: &mut [u64]) -> Option<()> {
+        let alternative = if let Some(elements) = value.listed() {
+            let (first, universe) = self.set.as_ref()?;
+            for element in elements {
+                set_bit(row, first + universe.index.get(element)?);
+            }
+            self.scalars.values.len()
+        } else if let Ok(pairs) = value.pairs() {
+            let (keys, fields) = self.function.as_ref()?;
+            let mut pairs = pairs.peekable();
+            for (&key, (presence, slot)) in keys.values.iter().zip(fields) {
+                match pairs.next_if(|pair| pair.0 == key) {
+                    Some((_, part)) => {
+                        presence.iter().for_each(|&atom| set_bit(row, atom));
+                        slot.encode(part, row)?;
+                    }
+                    None => _ = (*presence)?,
+                }
+            }
+            pairs.next().is_none().then_some(self.alternatives - 1)?
+        } else {
+            *self.scalars.index.get(&value)?
+        };
+        self.atom_of(alternative).into_iter().for_each(|atom| set_bit(row, atom));
+        Some(())
+    }
+
+    fn decode(&self, row: &[u64]) -> Value {
+        let chosen = |&alternative: &usize| self.atom_of(alternative).is_some_and(|atom| bit(row, atom));
+        let alternative = (0..self.alternatives).find(chosen).unwrap_or(0);
+        match (self.scalars.values.get(alternative), &self.set, &self.function) {
+            (Some(&scalar), ..) => scalar,
+            (_, Some((first, universe)), _) if alternative == self.scalars.values.len() => {
+                let present = universe.values.iter().zip(*first..).filter(|&(_, atom)| bit(row, atom));
+                Value::sorted_set(&present.map(|(&element, _)| element).collect::<Values>())
+            }
+            (.., Some((keys, fields))) => {
+                let present = keys.values.iter().zip(fields).filter(|(_, field)| field.0.is_none_or(|a| bit(row, a)));
+                let (keys, parts): (Values, Values) = present.map(|(&key, field)| (key, field.1.decode(row))).unzip();
+                Value::function(Value::sorted_set(&keys), &parts)
+            }
+            _ => Value::UNSET,
+        }
+    }
+
+    /// Makes the inputs of this slot, which holds a value where `active` is true.
+    fn symbolic(&self, circuit: &mut Circuit, active: Lit, state: &mut SymbolicState) -> Sym {
+        let gates = &mut circuit.gates;
+        let mut rules = Vec::new();
+        let choices = match self.alternatives {
+            0 => {
+                rules.push(!active);
+                Vec::new()
+            }
+            1 => vec![Lit::TRUE],
+            2 => {
+                let second = gates.input();
+                state.atoms.push(second);
+                rules.push(gates.or(active, !second));
+                vec![!second, second]
+            }
+            count => {
+                let (choices, at_most_one) = gates.exclusive_inputs(count);
+                state.atoms.extend(&choices);
+                let some = gates.any(choices.iter().copied());
+                rules.extend([at_most_one, !gates.xor(some, active)]);
+                choices
+            }
+        };
+        let scalars = self.scalars.values.iter().zip(&choices).map(|(&value, &lit)| (lit, Sym::Const(value)));
+        let mut arms: Vec<(Lit, Sym)> = scalars.collect();
+        let mut input_under = |circuit: &mut Circuit, state: &mut SymbolicState, active: Lit| {
+            let input = circuit.gates.input();
+            state.atoms.push(input);
+            rules.push(circuit.gates.or(active, !input));
+            input
+        };
+        if let Some((_, universe)) = &self.set {
+            let chosen = choices[arms.len()];
+            let active = circuit.gates.and(active, chosen);
+            let members = universe.values.iter().map(|&value| (value, input_under(circuit, state, active))).collect();
+            arms.push((chosen, circuit.set(members)));
+        }
+        if let Some((keys, fields)) = &self.function {
+            let chosen = choices[arms.len()];
+            let active = circuit.gates.and(active, chosen);
+            let entries = keys.values.iter().zip(fields).map(|(&key, (presence, slot))| {
+                let present = presence.map(|_| input_under(circuit, state, active));
+                let value = deeper(|| slot.symbolic(circuit, present.unwrap_or(active), state));
+                Entry { key, present: present.unwrap_or(Lit::TRUE), value }
+            });
+            let entries = entries.collect();
+            arms.push((chosen, circuit.function(entries)));
+        }
+        let rules = circuit.gates.all(rules);
+        state.well_formed = circuit.gates.and(state.well_formed, rules);
+        circuit.select(arms)
+    }
+
+    /// Writes the atoms of `value` where `active` is true, and returns where it is active and does not fit.
+    fn write(&self, circuit: &mut Circuit, value: Sym, active: Lit, atoms: &mut [Lit]) -> Result<Lit> {
+        let parts = circuit.parts(value)?;
+        let mut misfits = Vec::new();
+        let mut choose = |circuit: &mut Circuit, alternative: usize, lit: Lit| {
+            let chosen = circuit.gates.and(active, lit);
+            self.atom_of(alternative).into_iter().for_each(|atom| atoms[atom] = chosen);
+            chosen
+        };
+        for &(scalar, lit) in parts.scalars.iter() {
+            match self.scalars.index.get(&scalar) {
+                Some(&alternative) => _ = choose(circuit, alternative, lit),
+                None => misfits.push(circuit.gates.and(active, lit)),
+            }
+        }
+        let mut enter = |allowed: bool, alternative: usize, lit: Lit| match allowed {
+            true => choose(circuit, alternative, lit),
+            false => {
+                misfits.push(circuit.gates.and(active, lit));
+                Lit::FALSE
+            }
+        };
+        let as_set = enter(self.set.is_some(), self.scalars.values.len(), parts.is_set);
+        let as_function = enter(self.function.is_some(), self.alternatives.saturating_sub(1), parts.is_function);
+        if let Some((first, universe)) = &self.set {
+            for &(element, lit) in parts.members.iter() {
+                let lit = circuit.gates.and(as_set, lit);
+                match universe.index.get(&element) {
+                    Some(index) => atoms[first + index] = lit,
+                    None => misfits.push(lit),
+                }
+            }
+        }
+        if let Some((keys, fields)) = &self.function {
+            let mut present = vec![Lit::FALSE; fields.len()];
+            for entry in parts.entries.iter() {
+                let lit = circuit.gates.and(as_function, entry.present);
+                match keys.index.get(&entry.key) {
+                    Some(&index) => {
+                        present[index] = lit;
+                        misfits.push(deeper(|| fields[index].1.write(circuit, entry.value, lit, atoms))?);
+                    }
+                    None => misfits.push(lit),
+                }
+            }
+            for (&(presence, _), lit) in fields.iter().zip(present) {
+                match presence {
+                    Some(atom) => atoms[atom] = lit,
+                    None => misfits.push(circuit.gates.and(as_function, !lit)),
+                }
+            }
+        }
+        Ok(circuit.gates.any(misfits))
+    }
+}
+
+impl Layout {
+    /// One shape for each variable.
+    pub fn new(shapes: &[Shape]) -> Layout {
+        let mut atoms = 0;
+        Layout { variables: shapes.iter().map(|shape| Slot::new(shape, &mut atoms)).collect(), atoms }
+    }
+
+    pub fn atom_count(&self) -> usize {
+        self.atoms
+    }
+
+    /// The length of a row, which is never 0. Atom `a` is bit `a % 64` of word `a / 64`.
+    pub fn words(&self) -> usize {
+        self.atoms.div_ceil(64).max(1)
+    }
+
+    pub fn atoms_of(&self, variable: usize) -> Range<usize> {
+        self.variables[variable].atoms.clone()
+    }
+
+    /// Overwrites `row`, and says whether the state fits.
+    #[must_use]
+    pub fn encode(&self, state: &[Value], row: &mut [u64]) -> bool {
+        row.fill(0);
+        self.variables.iter().zip(state).all(|(slot, &value)| slot.encode(value, row).is_some())
+    }
+
+    /// The state of a well-formed row.
+    pub fn decode(&self, row: &[u64]) -> Vec<Value> {
+        self.variables.iter().map(|slot| slot.decode(row)).collect()
+    }
+
+    /// In a new circuit, input `a` becomes atom `a`.
+    pub fn symbolic(&self, circuit: &mut Circuit) -> SymbolicState {
+        let mut state = SymbolicState { values: Vec::new(), atoms: Vec::new(), well_formed: Lit::TRUE };
+        for slot in &self.variables {
+            let value = slot.symbolic(circuit, Lit::TRUE, &mut state);
+            state.values.push(value);
+        }
+        state
+    }
+
+    /// The atoms of `next`, a state computed from `current`, and the condition that it fits.
+    pub fn atoms_after(&self, circuit: &mut Circuit, current: &SymbolicState, next: &[Sym]) -> Result<(Vec<Lit>, Lit)> {
+        let mut atoms = current.atoms.clone();
+        let mut fits = Lit::TRUE;
+        for ((slot, &old), &new) in self.variables.iter().zip(&current.values).zip(next) {
+            if old != new {
+                atoms[slot.atoms.clone()].fill(Lit::FALSE);
+                let misfit = slot.write(circuit, new, Lit::TRUE, &mut atoms)?;
+                fits = circuit.gates.and(fits, !misfit);
+            }
+        }
+        Ok((atoms, fits))
+    }
+}

@@ -1,0 +1,30 @@
+//! Specs as Boolean circuits.
+//!
+//! On a finite instance a state is a row of bits, its [`Layout`]. The [`Grounder`] evaluates an expression or an action
+//! on all such states at once, which gives [`Gates`]. A [`Program`] runs them on 512 states at a time, and a SAT solver
+//! can reason about them.
+//!
+//! Invariant: wherever the `fails` condition of a result is false, the evaluator succeeds and gives that result.
+//! `fails` may be true where the evaluator succeeds, but only in rare cases, which docs/circuit.md lists.
+
+mod actions;
+mod cases;
+mod compare;
+mod functions;
+mod gates;
+mod grounder;
+mod layout;
+mod operators;
+mod program;
+mod recursion;
+mod sets;
+mod shape;
+mod symbolic;
+
+pub use actions::{Branch, Branches};
+pub use gates::{Assignment, Gate, Gates, Lit};
+pub use grounder::{Grounded, Grounder, Locals};
+pub use layout::{Layout, SymbolicState};
+pub use program::{LANES, Lanes, Program, Registers, ones, transpose};
+pub use shape::{Field, Shape};
+pub use symbolic::{Circuit, Described, Entry, Form, Parts, Sym, Table};

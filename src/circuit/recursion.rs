@@ -1,0 +1,133 @@
+//! Unrolls recursive definitions.
+//!
+//! A call is split into the cases of its arguments while those are few, so that the recursion is concrete and its
+//! results are shared. Otherwise it goes on symbolically until the conditions on the way to it contradict each other.
+//! What is still going at the depth limit is *cut*: it counts as failing.
+
+use super::grounder::Key;
+use super::{Form, Gates, Grounder, Lit, Sym};
+use crate::diagnostic::Result;
+use crate::model::ir::{ExprId, LocalId, RecursiveId};
+
+const MAX_SPLIT: u64 = 256;
+const MAX_DEPTH: usize = 2000;
+/// Symbolic calls may nest this much deeper than their first arguments are large.
+const SPARE_DEPTH: usize = 8;
+
+/// The calls that are under way.
+#[derive(Default)]
+pub(super) struct Calls {
+    open: Vec<Key>,
+    /// The conjunction of the conditions since the outermost call began, and each that it has grown from.
+    path: Vec<Lit>,
+    /// How much deeper calls with symbolic arguments may nest, once there has been one.
+    allowance: Option<usize>,
+    pub cuts: usize,
+}
+
+impl Calls {
+    /// Adds a condition to the path, unless that makes the path impossible.
+    pub fn narrow(&mut self, gates: &mut Gates, condition: Lit) -> bool {
+        let Some(&path) = self.path.last() else { return true };
+        let narrowed = gates.and(path, condition);
+        if narrowed == Lit::FALSE {
+            self.cuts += 1;
+            return false;
+        }
+        self.path.push(narrowed);
+        true
+    }
+
+    pub fn widen(&mut self) {
+        self.path.pop();
+    }
+
+    /// A result that left something out because of the path is right only on that path.
+    pub fn path_if_cut_since(&self, cuts: usize) -> Option<Lit> {
+        self.path.last().copied().filter(|_| self.cuts != cuts)
+    }
+
+    pub fn can_reuse(&mut self, cut_for: Option<Lit>) -> bool {
+        self.cuts += usize::from(cut_for.is_some());
+        cut_for.is_none_or(|path| self.path.contains(&path))
+    }
+}
+
+type Bindings = Vec<(LocalId, (Sym, Lit))>;
+
+impl Grounder {
+    /// An argument fails only if it is used.
+    pub(super) fn arguments(&mut self, callee: RecursiveId, args: &[ExprId]) -> Result<Bindings> {
+        let params = self.ir.recursive(callee).params.clone();
+        params.into_iter().zip(args).map(|(param, &arg)| Ok((param, self.attempt(|g| g.eval(arg))?))).collect()
+    }
+
+    pub(super) fn call(&mut self, callee: RecursiveId, args: &[ExprId]) -> Result<Sym> {
+        let bindings = self.arguments(callee, args)?;
+        let is_outermost = self.calls.path.is_empty();
+        if is_outermost {
+            self.calls.path.push(Lit::TRUE);
+        }
+        let result = self.split(self.ir.recursive(callee).body, bindings);
+        if is_outermost {
+            self.calls.path.clear();
+        }
+        result
+    }
+
+    /// Splits the first argument that has few cases, and goes on with the rest.
+    fn split(&mut self, body: ExprId, bindings: Bindings) -> Result<Sym> {
+        let mut product = 1;
+        let is_few = |&(_, (value, fails)): &(LocalId, (Sym, Lit))| {
+            let count = self.circuit.case_count(value);
+            product = count.max(1).saturating_mul(product);
+            count > 1 && fails != Lit::TRUE
+        };
+        let splittable: Vec<bool> = bindings.iter().map(is_few).collect();
+        let Some(index) = splittable.iter().position(|&few| few).filter(|_| product <= MAX_SPLIT) else {
+            return self.enter(body, &bindings);
+        };
+        let (value, fails) = bindings[index].1;
+        let cases = self.circuit.under(!fails, |circuit| circuit.cases(value))?;
+        let mut arms = Vec::new();
+        let defined =
+            cases.iter().map(|case| (self.circuit.gates.and(case.1, !fails), (Sym::Const(case.0), Lit::FALSE)));
+        for (condition, binding) in defined.chain([(fails, (Sym::UNDEFINED, Lit::TRUE))]).collect::<Vec<_>>() {
+            let mut narrowed = bindings.clone();
+            narrowed[index].1 = binding;
+            arms.extend(self.under(condition, |grounder| grounder.split(body, narrowed))?.map(|arm| (condition, arm)));
+        }
+        Ok(self.circuit.select(arms))
+    }
+
+    fn enter(&mut self, body: ExprId, bindings: &Bindings) -> Result<Sym> {
+        let sizes = bindings.iter().map(|binding| self.size(binding.1.0));
+        let (size, outer) = (sizes.sum::<usize>(), self.calls.allowance);
+        let allowance = if size > 0 { Some(outer.unwrap_or(size + SPARE_DEPTH)) } else { None };
+        self.with_all(bindings, |grounder| {
+            let (key, _) = grounder.key(body);
+            let calls = &mut grounder.calls;
+            if allowance == Some(0) || calls.open.len() == MAX_DEPTH || calls.open.contains(&key) {
+                calls.cuts += 1;
+                return Ok(grounder.circuit.undefined());
+            }
+            calls.allowance = allowance.map(|left| left - 1).or(outer);
+            calls.open.push(key);
+            let result = grounder.remembered(body, false);
+            grounder.calls.open.pop();
+            grounder.calls.allowance = outer;
+            result
+        })
+    }
+
+    /// How many steps a recursion could take through a symbolic value.
+    fn size(&self, value: Sym) -> usize {
+        match self.circuit.form(value) {
+            None => 0,
+            Some(Form::Cases(rows) | Form::Set(rows)) => rows.len(),
+            Some(Form::Function(entries)) => entries.len(),
+            Some(Form::Mixture(arms)) => arms.iter().map(|arm| self.size(arm.1)).sum(),
+            Some(Form::Described(_)) => self.circuit.size_bound(value).unwrap_or(0).min(MAX_DEPTH as u64) as usize,
+        }
+    }
+}
