@@ -177,17 +177,33 @@ impl Expr {
 impl Ir {
     /// Adds a node, and works out its level.
     pub fn add(&mut self, expr: Expr, span: Span) -> ExprId {
+        let level = self.level_of(&expr);
+        self.nodes.push(Node { expr, span, level, constant: OnceLock::new() });
+        ExprId(self.nodes.len() as u32 - 1)
+    }
+
+    /// Corrects the levels of the newest nodes and routines, which were made before the bodies that they call.
+    pub(super) fn settle_levels(&mut self, first_node: ExprId, first_routine: RecursiveId) {
+        let routines = first_routine.0 as usize..self.recursives.len();
+        let is_low = |ir: &Ir, index: usize| ir.recursives[index].level < ir.level(ir.recursives[index].body);
+        while let Some(index) = routines.clone().find(|&index| is_low(self, index)) {
+            self.recursives[index].level = self.level(self.recursives[index].body);
+            for node in first_node.0 as usize..self.nodes.len() {
+                self.nodes[node].level = self.level_of(&self.nodes[node].expr);
+            }
+        }
+    }
+
+    fn level_of(&self, expr: &Expr) -> Level {
         let operands = || expr.children().into_iter().map(|child| self.level(child)).max().unwrap_or(Level::Constant);
-        let level = match &expr {
+        match expr {
             Expr::Var(_) | Expr::Enabled { primed: false, .. } => Level::State,
             Expr::NextVar(_) | Expr::Enabled { primed: true, .. } | Expr::Compose(..) => Level::Action,
             Expr::Always(_) | Expr::Eventually(_) | Expr::Fair { .. } => Level::Temporal,
             Expr::Local(local) => self.local(*local).definition.map_or(Level::Constant, |value| self.level(value)),
             Expr::Call(callee, _) => operands().max(self.recursive(*callee).level),
             _ => operands(),
-        };
-        self.nodes.push(Node { expr, span, level, constant: OnceLock::new() });
-        ExprId(self.nodes.len() as u32 - 1)
+        }
     }
 
     pub fn add_local(&mut self, name: impl Into<Arc<str>>, definition: Option<ExprId>) -> LocalId {

@@ -1,8 +1,25 @@
 //! Modules and a `.cfg`, resolved into one [`Model`].
+//!
+//! `load` finds and parses modules, `resolve` turns them into `term`s, and `levels` checks those: that makes a [`Spec`].
+//! With a `.cfg`, `constants` fixes the constants, `lower` makes the [`ir`], and `split` takes temporal formulas apart.
 
+mod build;
+mod constants;
 pub mod ir;
+mod levels;
+mod load;
+mod lower;
+mod resolve;
+mod spec;
+mod split;
+mod term;
 
 use std::sync::Arc;
+
+pub use constants::{literal, parse_config, set_constant};
+pub use load::parse_file;
+pub use lower::Lowering;
+pub use spec::{Meaning, Spec};
 
 use crate::value::Value;
 use ir::{ExprId, Ir};
@@ -29,7 +46,7 @@ pub struct Model {
     /// The root module's name.
     pub name: String,
     pub ir: Arc<Ir>,
-    /// The constants to which the `.cfg` gives a value.
+    /// The constants to which the `.cfg` gives a [`literal`] value.
     pub constants: Vec<(String, Value)>,
     pub assumptions: Vec<Formula>,
     /// Absent if the `.cfg` asks only for the assumptions.
@@ -51,4 +68,5 @@ pub struct Model {
     pub check_deadlock: bool,
     /// What the user should know about the model, though it can be checked.
     pub warnings: Vec<crate::diagnostic::Diagnostic>,
+    pub lowering: Arc<Lowering>,
 }

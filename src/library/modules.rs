@@ -1,0 +1,59 @@
+//! The table of built-in modules.
+
+pub struct Module {
+    pub name: &'static str,
+    pub text: &'static str,
+    /// The definitions that TLC runs as Java even in a user's own copy of the module. `*` is all.
+    replaced: &'static str,
+    /// The parameters and bound variables of TLC's text of the module, in order. Strings that are spelled like them
+    /// take their place in the order of strings.
+    pub identifiers: &'static str,
+}
+
+impl Module {
+    pub fn replaces(&self, definition: &str) -> bool {
+        self.replaced == "*" || self.replaced.split_whitespace().any(|name| name == definition)
+    }
+}
+
+macro_rules! module {
+    ($name:literal $(, replaced: $replaced:literal)? $(, identifiers: $identifiers:literal)?) => {
+        Module {
+            name: $name,
+            text: include_str!(concat!("tla/", $name, ".tla")),
+            replaced: concat!($($replaced)?),
+            identifiers: concat!($($identifiers)?),
+        }
+    };
+}
+
+pub static MODULES: &[Module] = &[
+    module!("Naturals", replaced: "*", identifiers: "a b n"),
+    module!("Integers", replaced: "*"),
+    module!("Reals", identifiers: "m i r"),
+    module!("Sequences", replaced: "*", identifiers: "S n s t i e m Test F"),
+    module!("FiniteSets", replaced: "*", identifiers: "S seq s n T x"),
+    module!("TLC", replaced: "*", identifiers: "out val v n i d e x f g S w s Op Perm p j a b"),
+    module!("Randomization", replaced: "*", identifiers: "k S T n i"),
+    module!("TLAPS"),
+    module!("NaturalsInduction"),
+    module!("WellFoundedInduction"),
+    module!("FiniteSetTheorems"),
+    module!("SequenceTheorems"),
+    module!("Folds"),
+    module!("Functions", replaced: "IsInjective AntiFunction FoldFunction FoldFunctionOnSet"),
+];
+
+pub fn module(name: &str) -> Option<&'static Module> {
+    MODULES.iter().find(|module| module.name == name)
+}
+
+/// The first built-in module that defines a name.
+pub fn home_of(name: &str) -> Option<&'static str> {
+    let defines = |line: &str| {
+        let Some((head, _)) = line.split_once(" ==").filter(|_| !line.starts_with([' ', '\\'])) else { return false };
+        let words: Vec<_> = head.split('(').next().unwrap_or_default().split(' ').collect();
+        matches!(words[..], [defined] | ["THEOREM", defined] | ["a", defined, "b"] | [defined @ "-.", _] if defined == name)
+    };
+    MODULES.iter().find(|module| module.text.lines().any(defines)).map(|module| module.name)
+}

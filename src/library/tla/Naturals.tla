@@ -1,0 +1,14 @@
+---- MODULE Naturals ----
+Nat == Primitive
+a + b == Primitive
+a - b == Primitive
+a * b == Primitive
+a ^ b == Primitive
+a < b == Primitive
+a > b == Primitive
+a <= b == Primitive
+a >= b == Primitive
+a % b == Primitive
+a \div b == Primitive
+a .. b == Primitive
+====

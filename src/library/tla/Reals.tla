@@ -1,0 +1,6 @@
+---- MODULE Reals ----
+EXTENDS Integers
+Real == Primitive
+Infinity == Primitive
+a / b == Primitive
+====

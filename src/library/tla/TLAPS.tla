@@ -1,0 +1,72 @@
+---- MODULE TLAPS ----
+\* The names of the proof manager's back ends and tactics.
+AllIsa == TRUE
+AllIsaT(time) == TRUE
+AllProvers == TRUE
+AllProversT(time) == TRUE
+AllSMT == TRUE
+AllSMTT(time) == TRUE
+Auto == TRUE
+AutoBlast == TRUE
+AutoUSE == TRUE
+Blast == TRUE
+CVC3 == TRUE
+CVC3T(time) == TRUE
+CVC4 == TRUE
+CVC4T(time) == TRUE
+CdotWrapper(Op(_)) == FALSE
+ENABLEDaxioms == TRUE
+EnabledWrapper(Op(_)) == FALSE
+ExpandCdot == TRUE
+ExpandENABLED == TRUE
+Force == TRUE
+Isa == TRUE
+IsaM(tactic) == TRUE
+IsaMT(tactic, time) == TRUE
+IsaT(time) == TRUE
+IsaWithSetExtensionality == TRUE
+LS4 == TRUE
+LS4T(time) == TRUE
+Lambdify == TRUE
+LevelComparison == TRUE
+PTL == TRUE
+SMT == TRUE
+SMTT(time) == TRUE
+SimpleArithmetic == TRUE
+Simplification == TRUE
+SimplifyAndSolve == TRUE
+SlowAuto == TRUE
+SlowBlast == TRUE
+SlowForce == TRUE
+SlowSimplification == TRUE
+SlowSimplifyAndSolve == TRUE
+SlowZenon == TRUE
+SlowerAuto == TRUE
+SlowerBlast == TRUE
+SlowerForce == TRUE
+SlowerSimplification == TRUE
+SlowerSimplifyAndSolve == TRUE
+SlowerZenon == TRUE
+SlowestAuto == TRUE
+SlowestBlast == TRUE
+SlowestForce == TRUE
+SlowestSimplification == TRUE
+SlowestSimplifyAndSolve == TRUE
+SlowestZenon == TRUE
+Spass == TRUE
+SpassT(time) == TRUE
+Trivial == TRUE
+VerySlowZenon == TRUE
+Yices == TRUE
+YicesT(time) == TRUE
+Z3 == TRUE
+Z3T(time) == TRUE
+Zenon == TRUE
+ZenonT(time) == TRUE
+Zipper == TRUE
+ZipperT(time) == TRUE
+veriT == TRUE
+veriTT(time) == TRUE
+THEOREM NoSetContainsEverything == TRUE
+THEOREM SetExtensionality == TRUE
+====
