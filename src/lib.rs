@@ -6,5 +6,6 @@ pub mod eval;
 pub mod explore;
 pub mod library;
 pub mod model;
+pub mod proof;
 pub mod report;
 pub mod value;

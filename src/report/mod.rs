@@ -5,6 +5,7 @@
 pub mod check;
 pub mod diagnostic;
 pub mod progress;
+pub mod proof;
 pub mod trace;
 
 use anstyle::{AnsiColor, Style};

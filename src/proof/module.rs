@@ -1,0 +1,325 @@
+//! The text of a proof module: flat lemmas, one for each conjunct under each action, and a few that put them together.
+
+use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
+
+use itertools::Itertools;
+use tla_grammar::ast::{Expr, ExprKind, Quantifier};
+
+use super::facts::{Fact, Origin, with_needs};
+use super::layout::{self, by, hang, sequent};
+use super::library::Library;
+use super::outline::{Binder, Part};
+use super::scope::{Renames, junction};
+use super::steps::{Depth, Goal, Planner, Step, Tactic};
+
+/// A module's text, and where each of its lemmas stands.
+#[derive(Default)]
+pub(super) struct Document {
+    pub text: String,
+    pub lemmas: Vec<(String, RangeInclusive<usize>)>,
+    lines: usize,
+}
+
+impl Document {
+    fn paragraph(&mut self, text: &str) -> RangeInclusive<usize> {
+        let first = self.lines + 1;
+        self.lines += text.lines().count() + 1;
+        self.text += text;
+        self.text += "\n\n";
+        first..=self.lines - 1
+    }
+
+    fn lemma(&mut self, name: &str, text: &str) {
+        let lines = self.paragraph(text);
+        self.lemmas.push((name.to_string(), lines));
+    }
+
+    fn section(&mut self, title: &str) {
+        self.paragraph(&format!("{}\n{}", "-".repeat(RULE), layout::comment(title)));
+    }
+}
+
+const RULE: usize = 77;
+const NOTHING: &[&str] = &[];
+
+pub(super) struct Writer<'w, 'a> {
+    pub planner: Planner<'w, 'a>,
+    pub name: &'w str,
+    /// The module that defines the invariant.
+    pub parent: &'w str,
+    pub steps: &'w [Step],
+    /// Paragraphs for the opening comment.
+    pub remarks: &'w [String],
+}
+
+impl Writer<'_, '_> {
+    /// The module with each of `chosen`: a step and its tactic. It states `facts` and those that the tactics cite,
+    /// without their derivations unless `derive` is set, so that a trial repeats no work.
+    pub fn document(&self, chosen: &[(&Step, &Tactic)], facts: &BTreeSet<usize>, derive: bool) -> Document {
+        let Planner { scope, outline, facts: all } = self.planner;
+        let facts = with_needs(all, facts.iter().chain(chosen.iter().flat_map(|(_, tactic)| &tactic.facts)).copied());
+        let facts = facts.into_iter().map(|fact| &all[fact]).collect_vec();
+        let cited = chosen.iter().flat_map(|(step, tactic)| self.libraries(step.goal, tactic));
+        let derived = facts.iter().filter_map(|fact| fact.derivation.as_ref()?.library);
+        let tlaps = scope.tlaps_instance.is_none().then_some(Library::Tlaps);
+        let libraries = cited.chain(derived).chain(tlaps).sorted().dedup().map(|library| library.module());
+
+        let mut document = Document::default();
+        let remarks = self.remarks.iter().map(|remark| layout::comment(remark)).join("\n\\*\n");
+        let extends = [self.parent].into_iter().chain(libraries).join(", ");
+        document
+            .paragraph(&format!("{:-^RULE$}\n{remarks}\nEXTENDS {extends}", format!("---- MODULE {} ----", self.name)));
+        if let Some(instance) = &scope.tlaps_instance {
+            document.paragraph(&format!("{instance} == INSTANCE TLAPS"));
+        }
+        let mut assume = |title: &str, is_listed: &dyn Fn(&Fact) -> bool| {
+            let listed = facts.iter().filter(|fact| is_listed(fact));
+            let lines =
+                listed.map(|fact| layout::definition(&format!("ASSUME {}", fact.name), &fact.formula)).join("\n");
+            if !lines.is_empty() {
+                document.paragraph(&format!("{}\n{lines}", layout::comment(title)));
+            }
+        };
+        assume(
+            "The theorem rests on these assumptions, which the spec does not make. Each holds in the instance that was \
+             checked. Make sure that it holds in every instance that you care about.",
+            &Fact::is_proposed,
+        );
+        assume("The spec's own assumptions, under names that a proof can cite.", &|fact| {
+            fact.origin == Origin::Restated
+        });
+        let is_derived = |fact: &Fact| fact.origin == Origin::Catalogue && fact.derivation.is_some();
+        assume("Derived elsewhere.", &|fact| is_derived(fact) && !derive);
+        outline.definitions.iter().for_each(|definition| _ = document.paragraph(definition));
+        for fact in facts.iter().filter(|fact| is_derived(fact) && derive) {
+            let statement = layout::definition(&format!("LEMMA {}", fact.name), &fact.formula);
+            let proof = fact.derivation.iter().map(|derivation| &derivation.proof).join("");
+            document.lemma(&fact.name, &format!("{statement}\n{proof}"));
+        }
+        let mut section = String::new();
+        for (step, tactic) in chosen {
+            let title = self.section(step.goal);
+            if title != section {
+                document.section(&title);
+                section = title;
+            }
+            document.lemma(&step.name, &self.lemma(step, tactic));
+        }
+        document.text += &("=".repeat(RULE) + "\n");
+        document
+    }
+
+    fn section(&self, goal: Goal) -> String {
+        let outline = self.planner.outline;
+        match goal {
+            Goal::Initial(_) | Goal::Initiation => format!("{} holds initially.", outline.invariant),
+            Goal::Preserved { action, .. } | Goal::Action(action) => {
+                format!("{} preserves {}.", outline.actions[action].text, outline.invariant)
+            }
+            _ => format!("So {} always holds.", outline.invariant),
+        }
+    }
+
+    pub fn lemma(&self, step: &Step, tactic: &Tactic) -> String {
+        let keyword = if step.goal == Goal::Theorem { "THEOREM" } else { "LEMMA" };
+        let statement = layout::definition(&format!("{keyword} {}", step.name), &self.statement(step.goal, tactic));
+        let split = tactic.is_split.then(|| self.split_proof(step.goal, tactic)).flatten();
+        format!("{statement}\n{}", split.unwrap_or_else(|| self.justification(2, step.goal, tactic, &[])))
+    }
+
+    /// `Spec => []Safety`
+    pub fn theorem(&self) -> String {
+        let outline = self.planner.outline;
+        let always = outline.constraints.iter().map(|constraint| format!("[]{}", constraint.text));
+        let boxed = self.allowed_steps().map(|step| format!("[]{step}"));
+        let premise = [outline.behaviour.clone()].into_iter().chain(always).chain(boxed).join(" /\\ ");
+        let safety = texts(&outline.safety).join(" /\\ ");
+        if outline.safety.len() == 1 {
+            format!("{premise} => []{safety}")
+        } else {
+            format!("{premise} => []({safety})")
+        }
+    }
+
+    fn allowed_steps(&self) -> impl Iterator<Item = String> {
+        let outline = self.planner.outline;
+        outline.action_constraints.iter().map(|constraint| format!("[{}]_{}", constraint.text, outline.variables.text))
+    }
+
+    fn statement(&self, goal: Goal, tactic: &Tactic) -> String {
+        let outline = self.planner.outline;
+        let invariant = &outline.invariant;
+        let initially = |conclusion: &str| {
+            format!("{} => {conclusion}", texts([&outline.init].into_iter().chain(&outline.constraints)).join(" /\\ "))
+        };
+        let inside = || {
+            texts(&outline.constraints).flat_map(|constraint| [format!("{constraint}'"), constraint].into_iter().rev())
+        };
+        let preserves = |before: Vec<String>, action: &Part, after: &str| {
+            let step = action
+                .binders
+                .iter()
+                .map(Binder::hypothesis)
+                .chain(texts([action].into_iter().chain(&outline.action_constraints)));
+            sequent(&before.into_iter().chain(inside()).chain(step).collect_vec(), &format!("{after}'"))
+        };
+        match goal {
+            Goal::Initial(conjunct) => initially(&outline.conjuncts[conjunct].text),
+            Goal::Initiation => initially(invariant),
+            Goal::Preserved { conjunct, action } => {
+                let support = texts(tactic.support.iter().map(|&lemma| &outline.conjuncts[lemma])).collect();
+                preserves(support, &outline.actions[action], &outline.conjuncts[conjunct].text)
+            }
+            Goal::Action(action) => preserves(vec![invariant.clone()], &outline.actions[action], invariant),
+            Goal::Stuttering => {
+                sequent(&[invariant.clone(), format!("UNCHANGED {}", outline.variables.text)], &format!("{invariant}'"))
+            }
+            Goal::Consecution => {
+                let step = format!("[{}]_{}", outline.next, outline.variables.text);
+                let mut premises =
+                    [invariant.clone()].into_iter().chain(inside()).chain([step]).chain(self.allowed_steps());
+                format!("{} => {invariant}'", premises.join(" /\\ "))
+            }
+            Goal::Safety(safety) => format!("{invariant} => {}", outline.safety[safety].text),
+            Goal::Theorem => self.theorem(),
+        }
+    }
+
+    fn libraries(&self, goal: Goal, tactic: &Tactic) -> Vec<Library> {
+        if tactic.depth < Depth::Library {
+            return Vec::new();
+        }
+        self.planner.libraries(&self.planner.reach(goal, &tactic.support, tactic.depth))
+    }
+
+    fn names(&self, is_wanted: impl Fn(Goal) -> bool) -> Vec<String> {
+        self.steps.iter().filter(|step| is_wanted(step.goal)).map(|step| step.name.clone()).collect()
+    }
+
+    /// The one `BY` of a step, which also cites the steps `earlier`.
+    fn justification(&self, indent: usize, goal: Goal, tactic: &Tactic, earlier: &[String]) -> String {
+        let Planner { scope, outline, facts } = self.planner;
+        let whole = std::slice::from_ref(&outline.invariant);
+        match goal {
+            Goal::Initiation => return by(indent, &self.names(|goal| matches!(goal, Goal::Initial(_))), whole),
+            Goal::Action(own) => {
+                let leaves = self.names(|goal| matches!(goal, Goal::Preserved { action, .. } if action == own));
+                return by(indent, &leaves, whole);
+            }
+            Goal::Consecution => {
+                let cases = self.names(|goal| matches!(goal, Goal::Action(_) | Goal::Stuttering));
+                return by(indent, &cases, &outline.action_wrappers);
+            }
+            Goal::Theorem => {
+                let mut cited =
+                    self.names(|goal| matches!(goal, Goal::Initiation | Goal::Consecution | Goal::Safety(_)));
+                cited.push(scope.pragma("PTL"));
+                return by(indent, &cited, &outline.behaviour_wrappers);
+            }
+            _ => {}
+        }
+        let mut reach = self.planner.reach(goal, &tactic.support, tactic.depth);
+        tactic.facts.iter().for_each(|&fact| reach.add(&facts[fact].reach));
+        let mut opened = match goal {
+            Goal::Stuttering | Goal::Safety(_) => whole.to_vec(),
+            _ => Vec::new(),
+        };
+        if tactic.depth == Depth::Conjuncts {
+            opened.extend(outline.conjunct_wrappers.iter().cloned());
+        } else {
+            opened.extend(
+                self.planner.parts(goal, &tactic.support).into_iter().filter_map(|part| part.generated.clone()),
+            );
+            let is_needed =
+                |name: &String| tactic.depth != Depth::Variables || scope.mentions_variable(&scope.reach_of_name(name));
+            opened.extend(scope.expansions(&reach).into_iter().filter(is_needed));
+        }
+        let mut cited = earlier.iter().map(String::as_str).collect_vec();
+        cited.extend(tactic.facts.iter().map(|&fact| facts[fact].name.as_str()));
+        cited.extend(
+            self.libraries(goal, tactic)
+                .into_iter()
+                .flat_map(|library| library.theorems().iter().map(|theorem| &**theorem)),
+        );
+        by(indent, &cited, &opened.into_iter().unique().collect_vec())
+    }
+
+    /// A proof in several steps, if the goal has parts.
+    fn split_proof(&self, goal: Goal, tactic: &Tactic) -> Option<String> {
+        let Planner { scope, outline, .. } = self.planner;
+        let (target, binders, prime): (_, &[Binder], _) = match goal {
+            Goal::Initial(conjunct) => (&outline.conjuncts[conjunct], &[], false),
+            Goal::Safety(safety) => (&outline.safety[safety], &[], false),
+            Goal::Preserved { conjunct, action } => {
+                (&outline.conjuncts[conjunct], &outline.actions[action].binders, true)
+            }
+            Goal::Stuttering | Goal::Action(_) => {
+                let goals = outline.conjuncts.iter().map(|conjunct| format!("{}'", conjunct.text)).collect_vec();
+                return Some(self.one_by_one(goal, tactic, &goals, &outline.invariant));
+            }
+            _ => return None,
+        };
+        // Only an ASSUME makes its hypotheses available to the steps below it.
+        let mut proof = String::new();
+        if !prime {
+            let statement = self.statement(goal, tactic);
+            let premise = statement.rsplit_once(" => ")?.0;
+            proof = format!("  <1> SUFFICES ASSUME {premise} PROVE {}\n    OBVIOUS\n", target.text);
+        }
+        let after = |text: &str| if prime { hang("(", text) + ")'" } else { text.to_string() };
+        let mut outer = binders.iter().map(|binder| binder.name.clone()).collect_vec();
+        let quote = |expr: &Expr, renames: &Renames, outer: &[String]| {
+            scope.quote(expr, renames, &outer.iter().map(String::as_str).collect_vec())
+        };
+        let (mut body, mut renames) = (target.body?, Renames::new());
+        let items = junction(body, "/\\");
+        if items.len() > 1 {
+            let goals: Option<Vec<_>> = items.iter().map(|item| Some(after(&quote(item, &renames, &outer)?))).collect();
+            return Some(proof + &self.one_by_one(goal, tactic, &goals?, &target.text));
+        }
+        let (mut arbitrary, mut has_fixed_domains) = (Vec::new(), true);
+        while let ExprKind::Quantified(Quantifier::Forall, bounds, inner) = &body.kind {
+            for bound in bounds {
+                let set = bound.domain.as_ref().filter(|_| !bound.tuple)?;
+                let is_fixed = !scope.mentions_variable(&scope.reach(set));
+                has_fixed_domains &= is_fixed;
+                for name in &bound.names {
+                    let domain = quote(set, &renames, &outer)?;
+                    let fresh = scope.fresh_variable(&name.text, &outer.iter().map(String::as_str).collect_vec());
+                    arbitrary.push(
+                        Binder { name: fresh.clone(), domain: if is_fixed { domain } else { after(&domain) } }
+                            .hypothesis(),
+                    );
+                    renames.insert(name.text.clone(), fresh.clone());
+                    outer.push(fresh);
+                }
+            }
+            body = inner;
+        }
+        let instance = quote(body, &renames, &outer).filter(|_| !arbitrary.is_empty())?;
+        let open = by(4, NOTHING, &[&target.text]);
+        proof += &format!("{}\n{open}\n", hang("  <1> SUFFICES ", &sequent(&arbitrary, &after(&instance))));
+        let mut earlier = Vec::new();
+        if prime && has_fixed_domains {
+            proof += &format!("{}\n{open}\n", hang("  <1>1. ", &instance));
+            earlier.push("<1>1".to_string());
+        }
+        Some(format!("{proof}  <1> QED\n{}", self.justification(4, goal, tactic, &earlier)))
+    }
+
+    /// A step for each of `goals`, which together are the definition of `whole`.
+    fn one_by_one(&self, goal: Goal, tactic: &Tactic, goals: &[String], whole: &str) -> String {
+        let labels = (1..=goals.len()).map(|number| format!("<1>{number}")).collect_vec();
+        let justification = self.justification(4, goal, tactic, &[]);
+        let steps = labels
+            .iter()
+            .zip(goals)
+            .map(|(label, goal)| format!("{}\n{justification}\n", hang(&format!("  {label}. "), goal)));
+        format!("{}  <1> QED\n{}", steps.format(""), by(4, &labels, &[whole]))
+    }
+}
+
+fn texts<'p, 'a: 'p>(parts: impl IntoIterator<Item = &'p Part<'a>>) -> impl Iterator<Item = String> {
+    parts.into_iter().map(|part| part.text.clone())
+}

@@ -1,0 +1,205 @@
+//! The steps of a proof, and for each the tactics to try, the most likely first.
+
+use std::collections::BTreeSet;
+
+use itertools::Itertools;
+
+use super::facts::{Fact, Use};
+use super::library::Library;
+use super::outline::{Outline, Part};
+use super::scope::{Reach, Scope};
+use super::support::Support;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Goal {
+    /// The conjunct holds initially.
+    Initial(usize),
+    Preserved {
+        conjunct: usize,
+        action: usize,
+    },
+    Stuttering,
+    /// The invariant implies this safety property.
+    Safety(usize),
+    /// The rest only put other steps together.
+    Initiation,
+    Action(usize),
+    Consecution,
+    Theorem,
+}
+
+impl Goal {
+    /// Does its proof stand without any other step?
+    pub fn is_leaf(self) -> bool {
+        matches!(self, Goal::Initial(_) | Goal::Preserved { .. } | Goal::Stuttering | Goal::Safety(_))
+    }
+}
+
+/// Which definitions a step opens.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Depth {
+    /// Those between the invariant and its conjuncts.
+    Conjuncts,
+    /// Those that mention a variable, which is enough where the variables keep their values.
+    Variables,
+    #[default]
+    Full,
+    /// The same, and the step cites the library's theorems about the sets and sequences in them.
+    Library,
+    /// Like `Library`, but also the definitions that facts describe.
+    Unrestricted,
+}
+
+/// One way to prove a step.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(super) struct Tactic {
+    /// The conjuncts that it assumes.
+    pub support: BTreeSet<usize>,
+    pub facts: BTreeSet<usize>,
+    pub depth: Depth,
+    /// In several smaller steps.
+    pub is_split: bool,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Step {
+    pub name: String,
+    pub goal: Goal,
+    /// Never empty.
+    pub tactics: Vec<Tactic>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Planner<'p, 'a> {
+    pub scope: &'p Scope<'a>,
+    pub outline: &'p Outline<'a>,
+    pub facts: &'p [Fact],
+}
+
+/// Every goal with a name, in the order of the module.
+pub(super) fn goals(scope: &mut Scope, outline: &Outline) -> Vec<(String, Goal)> {
+    let conjuncts = || outline.conjuncts.iter().map(|conjunct| &conjunct.label).enumerate();
+    let whole = super::outline::label(&outline.invariant);
+    let mut goals = conjuncts().map(|(at, label)| (format!("{label}_Init"), Goal::Initial(at))).collect_vec();
+    goals.push(("Initiation".into(), Goal::Initiation));
+    for (action, Part { label: suffix, .. }) in outline.actions.iter().enumerate() {
+        goals.extend(
+            conjuncts().map(|(conjunct, label)| (format!("{label}_{suffix}"), Goal::Preserved { conjunct, action })),
+        );
+        goals.push((format!("{whole}_{suffix}"), Goal::Action(action)));
+    }
+    goals.extend([("Stuttering".into(), Goal::Stuttering), ("Consecution".into(), Goal::Consecution)]);
+    let implied = outline.safety.iter().enumerate().filter(|(_, safety)| safety.text != outline.invariant);
+    goals.extend(implied.map(|(at, safety)| (format!("{whole}_Implies_{}", safety.label), Goal::Safety(at))));
+    goals.push(("Invariance".into(), Goal::Theorem));
+    goals.into_iter().map(|(name, goal)| (scope.fresh(&name), goal)).collect()
+}
+
+impl<'p, 'a> Planner<'p, 'a> {
+    /// The formulas in the statement of a step that assumes `support`.
+    pub fn parts(&self, goal: Goal, support: &BTreeSet<usize>) -> Vec<&'p Part<'a>> {
+        let outline = self.outline;
+        let mut parts = support.iter().map(|&conjunct| &outline.conjuncts[conjunct]).collect_vec();
+        match goal {
+            Goal::Initial(conjunct) => {
+                parts.extend([&outline.init, &outline.conjuncts[conjunct]].into_iter().chain(&outline.constraints))
+            }
+            Goal::Preserved { action, .. } => {
+                parts.extend(
+                    [&outline.actions[action]]
+                        .into_iter()
+                        .chain(&outline.constraints)
+                        .chain(&outline.action_constraints),
+                );
+            }
+            Goal::Stuttering => parts.push(&outline.variables),
+            Goal::Safety(safety) => parts.push(&outline.safety[safety]),
+            _ => {}
+        }
+        parts
+    }
+
+    /// All that those formulas mention.
+    pub fn reach(&self, goal: Goal, support: &BTreeSet<usize>, depth: Depth) -> Reach {
+        let mut reach = Reach::default();
+        self.parts(goal, support).into_iter().for_each(|part| reach.add(&part.reach));
+        if depth == Depth::Unrestricted {
+            self.scope.open_opaque(&mut reach);
+        }
+        reach
+    }
+
+    /// A tactic with the facts that it probably needs, or with every fact about what it mentions.
+    fn tactic(&self, goal: Goal, support: BTreeSet<usize>, every_fact: bool) -> Tactic {
+        let reach = self.reach(goal, &support, Depth::Full);
+        let is_likely = |fact: &Fact| match &fact.usage {
+            Use::Always => true,
+            Use::Initially(conjuncts) => matches!(goal, Goal::Initial(conjunct) if conjuncts.contains(&conjunct)),
+            Use::OnRetry => false,
+        };
+        let facts = self.facts.iter().positions(|fact| fact.concerns(&reach) && (every_fact || is_likely(fact)));
+        let needs_library = !every_fact && self.libraries(&reach).contains(&Library::FiniteSets);
+        let depth = if needs_library { Depth::Library } else { Depth::Full };
+        Tactic { support, facts: facts.collect(), depth, is_split: false }
+    }
+
+    /// The library modules that have theorems about what `reach` mentions.
+    pub fn libraries(&self, reach: &Reach) -> Vec<Library> {
+        let mentions =
+            |names: &[&str]| names.iter().any(|name| reach.names.contains(*name) && !self.scope.declares(name));
+        let wanted = [
+            (Library::FiniteSets, mentions(&["Cardinality", "IsFiniteSet"])),
+            (Library::Sequences, mentions(&["Seq", "Len", "Append", "Head", "Tail", "SubSeq"])),
+        ];
+        wanted
+            .into_iter()
+            .filter(|&(library, wanted)| wanted && self.scope.can_extend(library))
+            .map(|pair| pair.0)
+            .collect()
+    }
+
+    pub fn tactics(&self, goal: Goal, support: &Support) -> Vec<Tactic> {
+        let outline = self.outline;
+        let everything: BTreeSet<usize> = (0..outline.conjuncts.len()).collect();
+        let mut tactics = Vec::new();
+        let supports = match goal {
+            Goal::Initial(_) => vec![BTreeSet::new()],
+            Goal::Preserved { conjunct, action } => {
+                if outline.conjuncts[conjunct].reach.names.is_disjoint(&outline.actions[action].reach.written) {
+                    tactics.push(Tactic { support: [conjunct].into(), depth: Depth::Variables, ..Tactic::default() });
+                }
+                let own = |found: BTreeSet<usize>| {
+                    found.into_iter().chain(outline.types.iter().copied()).chain([conjunct]).collect()
+                };
+                support.of(outline, conjunct, action).into_iter().map(own).chain([everything]).collect()
+            }
+            Goal::Stuttering => {
+                let direct = Tactic { support: everything, depth: Depth::Variables, ..Tactic::default() };
+                return vec![direct.clone(), Tactic { is_split: true, ..direct }];
+            }
+            Goal::Safety(safety) => {
+                let name = &outline.safety[safety].text;
+                if outline.conjunct_wrappers.contains(name)
+                    || outline.conjuncts.iter().any(|conjunct| conjunct.text == *name)
+                {
+                    tactics.push(Tactic { depth: Depth::Conjuncts, ..Tactic::default() });
+                }
+                vec![everything]
+            }
+            _ => return vec![Tactic::default(), Tactic { is_split: true, ..Tactic::default() }],
+        };
+        let narrow = self.tactic(goal, supports[0].clone(), false);
+        let informed = self.tactic(goal, supports[0].clone(), true);
+        tactics.extend([narrow.clone(), Tactic { is_split: true, ..narrow.clone() }, informed.clone()]);
+        tactics.push(Tactic { facts: BTreeSet::new(), ..narrow.clone() });
+        tactics.push(Tactic { is_split: true, ..informed.clone() });
+        for wider in supports.into_iter().skip(1) {
+            let wide = self.tactic(goal, wider.clone(), false);
+            tactics.extend([wide.clone(), Tactic { is_split: true, ..wide }, self.tactic(goal, wider, true)]);
+        }
+        tactics.push(Tactic { depth: Depth::Library, ..informed.clone() });
+        tactics.push(Tactic { depth: Depth::Library, is_split: true, ..informed.clone() });
+        tactics.push(Tactic { depth: Depth::Unrestricted, ..informed });
+        tactics
+    }
+}

@@ -1,0 +1,63 @@
+//! Reads the proof graph: which conjuncts does a step need?
+//!
+//! The graph splits formulas on the IR and the outline splits them on the text, so the two may cut differently. A part
+//! of the outline takes the support of every node that it overlaps. A mistake here costs a retry, not soundness.
+
+use std::collections::BTreeSet;
+
+use itertools::Itertools;
+use tla_grammar::Span;
+
+use super::outline::{Outline, Part};
+
+/// A lemma or an action of a proof graph.
+#[derive(Clone, Debug)]
+pub struct Node {
+    pub name: String,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Graph {
+    pub lemmas: Vec<Node>,
+    pub actions: Vec<Node>,
+    /// By lemma, then by action: the lemmas that it needs.
+    pub support: Vec<Vec<Vec<usize>>>,
+}
+
+/// The graphs of the instance and of larger ones, smallest first.
+pub(super) struct Support<'g>(pub &'g [Graph]);
+
+impl Support<'_> {
+    /// For each graph, what it and those before it say that the step needs.
+    pub fn of(&self, outline: &Outline, conjunct: usize, action: usize) -> Vec<BTreeSet<usize>> {
+        let mut needed = BTreeSet::new();
+        let each = self.0.iter().map(|graph| {
+            let lemmas = nodes_of(&graph.lemmas, &outline.conjuncts[conjunct], false);
+            let actions = nodes_of(&graph.actions, &outline.actions[action], true);
+            let cited =
+                lemmas.into_iter().cartesian_product(actions).flat_map(|(lemma, action)| &graph.support[lemma][action]);
+            let cited: BTreeSet<usize> = cited.copied().collect();
+            let is_cited = |part: &Part| nodes_of(&graph.lemmas, part, false).iter().any(|node| cited.contains(node));
+            needed.extend(outline.conjuncts.iter().positions(is_cited));
+            needed.clone()
+        });
+        each.collect()
+    }
+}
+
+/// The nodes that `part` stands for, or all of them if that is not clear.
+fn nodes_of(nodes: &[Node], part: &Part, by_contents: bool) -> Vec<usize> {
+    let overlaps = |node: &Node| {
+        part.span
+            .is_some_and(|span| span.file == node.span.file && span.start < node.span.end && node.span.start < span.end)
+    };
+    let tests: [&dyn Fn(&Node) -> bool; 4] = [
+        &|node| node.name == part.text || overlaps(node) || (by_contents && part.reach.names.contains(&node.name)),
+        &|node| part.reach.names.contains(&node.name),
+        &|node| part.owners.contains(&node.name),
+        &|_| true,
+    ];
+    let matches = tests.into_iter().map(|test| nodes.iter().positions(test).collect_vec());
+    matches.into_iter().find(|found| !found.is_empty()).unwrap_or_default()
+}
