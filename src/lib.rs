@@ -1,6 +1,7 @@
 //! Model checking, inductive invariants and TLAPS proofs for TLA+ specs.
 
 pub mod circuit;
+pub mod cli;
 pub mod diagnostic;
 pub mod eval;
 pub mod explore;

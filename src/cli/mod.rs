@@ -2,6 +2,7 @@
 
 mod check;
 mod context;
+mod parse;
 mod watchdog;
 
 use std::ffi::OsString;
@@ -29,12 +30,15 @@ struct Cli {
 enum Command {
     /// Model-check a spec, as TLC would
     Check(check::Args),
+    /// Check a spec's syntax, names, arities and levels
+    Parse(parse::Args),
 }
 
 impl Command {
     fn run(&self, context: &mut Context) -> Result<Report, Failure> {
         match self {
             Command::Check(args) => check::run(args, context),
+            Command::Parse(args) => parse::run(args, context),
         }
     }
 }
