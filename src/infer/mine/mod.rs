@@ -1,0 +1,143 @@
+//! Mines a language from the spec itself, for when there is no grammar or it has run out.
+//!
+//! `survey` finds the sorts, `terms` and `atoms` the plain predicates over them. Here they are put under quantifiers:
+//! "for some node", "for all members of some quorum". Each predicate has a weight, and a [`Reach`] admits the light ones.
+
+mod atoms;
+mod fragments;
+mod places;
+mod source;
+mod survey;
+mod terms;
+mod types;
+
+use itertools::Itertools;
+
+pub use survey::Survey;
+
+use super::vocabulary::{Family, Literal, Offer, SortId, Sort, Variable, Vocabulary, fill, hole, placements, selections};
+use atoms::{Atom, Atoms};
+use survey::{Range, Role};
+
+/// The most variables in one predicate.
+const MAX_ARITY: usize = 4;
+/// The lightest predicates over some variables that are paired under one quantifier.
+const MAX_PAIRED: usize = 40;
+const QUANTIFIER: f32 = 0.4;
+
+/// How much a mined language holds.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Reach {
+    /// The most that a predicate may cost beyond the plainest.
+    pub weight: f32,
+    /// Are there quantifiers over two predicates?
+    pub pairs: bool,
+}
+
+struct Miner<'a> {
+    survey: &'a Survey,
+    vocabulary: &'a mut Vocabulary,
+    reach: Reach,
+    atoms: Vec<Atom>,
+}
+
+pub fn family(survey: &Survey, vocabulary: &mut Vocabulary, reach: Reach, max_variables: usize) -> Family {
+    let copies = |range: &Range| vec![range.sort; if range.role == Role::Domain { max_variables.min(5) } else { 2 }];
+    let variables = survey.ranges.iter().flat_map(copies).collect_vec();
+    let scopes = selections(&variables, MAX_ARITY.min(max_variables + 1), vocabulary);
+    let mut miner = Miner { survey, vocabulary, reach, atoms: Vec::new() };
+    for scope in &scopes {
+        let ranges = scope.iter().filter_map(|&sort| survey.range(sort)).collect_vec();
+        miner.atoms.extend(Atoms::over(survey, miner.vocabulary, &ranges, reach.weight));
+    }
+    miner.tidy();
+    miner.project();
+    miner.tidy();
+    let quantified = scopes.iter().flat_map(|scope| miner.quantify(scope)).collect_vec();
+    miner.atoms.extend(quantified);
+    miner.tidy();
+    Family { variables, offers: miner.atoms.iter().map(|atom| Offer { shape: atom.literal.shape, cost: 1.0 + atom.weight }).collect() }
+}
+
+impl Miner<'_> {
+    fn tidy(&mut self) {
+        self.atoms.sort_by(|a, b| a.weight.total_cmp(&b.weight));
+        self.atoms = std::mem::take(&mut self.atoms).into_iter().unique_by(|atom| atom.literal.shape).collect();
+    }
+
+    fn is_plain(&self, sort: SortId) -> bool {
+        self.survey.range(sort).is_some_and(|range| range.role != Role::Element)
+    }
+
+    /// Each predicate for some values of some of its variables, and for all values of one.
+    fn project(&mut self) {
+        let mut projected = Vec::new();
+        for atom in self.atoms.iter().filter(|atom| !atom.defines) {
+            let sorts = self.vocabulary.shape(atom.literal.shape).holes.clone();
+            let whole = Literal { args: (0..sorts.len() as Variable).collect(), ..atom.literal.clone() };
+            let hideable = whole.args.iter().copied().filter(|&variable| self.is_plain(sorts[variable as usize])).collect_vec();
+            for hidden in hideable.into_iter().powerset().skip(1) {
+                let weight = atom.weight + QUANTIFIER + 0.05 * hidden.len() as f32;
+                if weight <= self.reach.weight {
+                    let some = hidden.iter().fold(whole.clone(), |body, &variable| self.vocabulary.exists(&sorts, variable, &[body]));
+                    let all = hidden.iter().exactly_one().ok().map(|&variable| self.vocabulary.forall(&sorts, variable, std::slice::from_ref(&whole)));
+                    projected.extend([some].into_iter().chain(all).map(|literal| Atom { literal, weight, defines: false }));
+                }
+            }
+        }
+        self.atoms.extend(projected);
+    }
+
+    /// The quantified predicates that bind one variable of `scope` and mention all the others.
+    fn quantify(&mut self, scope: &[SortId]) -> Vec<Atom> {
+        let placed = |atom: &Atom| {
+            let all = placements(&self.vocabulary.shape(atom.literal.shape).holes, scope).into_iter();
+            all.map(|args| (Literal { args, ..atom.literal.clone() }, atom.weight)).collect_vec()
+        };
+        let light = self.atoms.iter().take_while(|atom| atom.weight + QUANTIFIER <= self.reach.weight).flat_map(placed).collect_vec();
+        let mut found = Vec::new();
+        for bound in (0..scope.len()).filter(|&at| scope.get(at + 1) != Some(&scope[at]) && self.is_plain(scope[at])).collect_vec() {
+            let about = light.iter().filter(|(literal, _)| literal.args.contains(&(bound as Variable))).collect_vec();
+            let signed = |literal: &Literal| [literal.clone(), literal.negated()];
+            let mut bodies = about.iter().flat_map(|(literal, weight)| signed(literal).map(|one| (vec![one], *weight))).collect_vec();
+            for [a, b] in about.iter().take(if self.reach.pairs { MAX_PAIRED } else { 0 }).array_combinations() {
+                let both = signed(&a.0).into_iter().cartesian_product(signed(&b.0));
+                bodies.extend(both.map(|(first, second)| (vec![first, second], a.1 + b.1 + 0.4)));
+            }
+            for (mut body, weight) in bodies.into_iter().filter(|(_, weight)| weight + QUANTIFIER <= self.reach.weight) {
+                body.sort_by_key(|literal| literal.positive);
+                let mut literals = self.lifted(scope, bound as Variable, &body);
+                if body.len() > 1 && !body[0].positive && scope.len() < MAX_ARITY {
+                    literals.push(self.vocabulary.forall(scope, bound as Variable, &body));
+                }
+                let whole = literals.into_iter().filter(|literal| literal.args.len() + 1 == scope.len());
+                found.extend(whole.map(|literal| Atom { literal, weight: weight + QUANTIFIER, defines: false }));
+            }
+        }
+        found
+    }
+
+    /// "Some quorum's members all satisfy this disjunction", for each quorum system. Its negation is "every quorum
+    /// has a member that does not".
+    fn lifted(&mut self, scope: &[SortId], member: Variable, body: &[Literal]) -> Vec<Literal> {
+        let (quorum, mut lifted) = (scope.len() as Variable, Vec::new());
+        let mentioned = body.iter().flat_map(|literal| &literal.args).unique().count();
+        for (system, members) in self.survey.quorum_systems().filter(|(_, members)| members.sort == scope[member as usize]) {
+            let fitting = |hole: &fragments::Hole| {
+                let fits = |at: &Variable| self.survey.range(scope[*at as usize]).is_some_and(|range| hole.accepts(&self.survey.types, &range.place));
+                (0..quorum).filter(|&at| at != member).filter(fits).collect_vec()
+            };
+            for args in system.holes.iter().map(fitting).multi_cartesian_product().filter(|args| mentioned + args.len() >= scope.len()) {
+                let universe = format!("SUBSET ({})", self.vocabulary.sort(members.sort).set);
+                let sort = Sort { letter: 'Q', ..Sort::new(if args.is_empty() { &system.text } else { &universe }) };
+                let sorts = [scope, &[self.vocabulary.add_sort(sort)]].concat();
+                let outside = self.vocabulary.within(&sorts, member, &hole(quorum).to_string()).negated();
+                let all = self.vocabulary.forall(&sorts, member, &[&[outside], body].concat());
+                let set = fill(&system.text, |index| hole(args[index as usize]));
+                let guard = (!args.is_empty()).then(|| self.vocabulary.within(&sorts, quorum, &set));
+                lifted.push(self.vocabulary.exists(&sorts, quorum, &guard.into_iter().chain([all]).collect_vec()));
+            }
+        }
+        lifted
+    }
+}
