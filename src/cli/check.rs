@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use super::context::{Context, Failure};
+use super::outputs::CheckOutputs;
 use crate::explore::{self, Options};
 use crate::report::Report;
 use crate::report::check::{Details, report};
@@ -18,10 +19,13 @@ pub struct Args {
     /// Show which engine ran each action, why, and where the time went
     #[arg(long)]
     explain: bool,
+    #[command(flatten)]
+    outputs: CheckOutputs,
 }
 
 pub fn run(args: &Args, context: &mut Context) -> Result<Report, Failure> {
     let (_, model) = context.model(&args.spec)?;
+    args.outputs.claim()?;
     let progress = Progress::default();
     let show = |counts| progress.search(counts);
     let options = Options {
@@ -32,5 +36,7 @@ pub fn run(args: &Args, context: &mut Context) -> Result<Report, Failure> {
     };
     let outcome = explore::check(&model, &options);
     let details = Details { coverage: args.coverage, explanation: args.explain };
-    Ok(report(&outcome, context.start.elapsed(), details, &context.sources))
+    let mut report = report(&outcome, context.start.elapsed(), details, &context.sources);
+    args.outputs.write(&model, &outcome, &context.stop, &mut report);
+    Ok(report)
 }

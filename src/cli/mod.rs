@@ -2,7 +2,11 @@
 
 mod check;
 mod context;
+mod outputs;
 mod parse;
+mod simulate;
+mod test_suite;
+mod trace;
 mod watchdog;
 
 use std::ffi::OsString;
@@ -32,6 +36,10 @@ enum Command {
     Check(check::Args),
     /// Check a spec's syntax, names, arities and levels
     Parse(parse::Args),
+    /// Check random behaviours of a spec
+    Simulate(simulate::Args),
+    /// Check that a program's log is a behaviour of a spec
+    Trace(trace::Args),
 }
 
 impl Command {
@@ -39,6 +47,8 @@ impl Command {
         match self {
             Command::Check(args) => check::run(args, context),
             Command::Parse(args) => parse::run(args, context),
+            Command::Simulate(args) => simulate::run(args, context),
+            Command::Trace(args) => trace::run(args, context),
         }
     }
 }

@@ -25,6 +25,12 @@ pub struct Successors {
 }
 
 impl Successors {
+    #[inline]
+    fn clear(&mut self) {
+        self.values.clear();
+        self.actions.clear();
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = (usize, &[Value])> {
         let width = self.values.len().checked_div(self.actions.len()).unwrap_or(0);
         self.actions
@@ -82,29 +88,64 @@ impl NextState {
 
     /// Replaces the contents of `out`. After an error, it holds the successors that came before.
     pub fn expand(&mut self, evaluator: &mut Evaluator, state: &[Value], out: &mut Successors) -> Result<()> {
-        out.values.clear();
-        out.actions.clear();
+        out.clear();
+        self.screen(evaluator, state);
+        for word in 0..self.masks.len() / 2 {
+            let mut left = self.unscreened(word);
+            while left != 0 {
+                let index = word * 64 + left.trailing_zeros() as usize;
+                left &= left - 1;
+                if index >= self.actions.len() {
+                    break;
+                }
+                self.generate(index, evaluator, out)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Finds the actions that are plainly disabled in `state`, for [`NextState::expand_action`].
+    #[inline]
+    pub fn screen(&mut self, evaluator: &mut Evaluator, state: &[Value]) {
         evaluator.machine().load(state, &[]);
         self.masks.fill(0);
         for screen in &mut self.screens {
             screen.apply(evaluator, state[screen.variable], &self.lets, &mut self.masks);
         }
-        let (disabled, failing) = self.masks.split_at(self.masks.len() / 2);
-        for (word, (disabled, failing)) in disabled.iter().zip(failing).enumerate() {
-            let mut left = !disabled | failing;
-            while left != 0 {
-                let index = word * 64 + left.trailing_zeros() as usize;
-                left &= left - 1;
-                let Some((steps, origin, label)) = self.actions.get(index) else { break };
-                let mut keep = |next: &[Value]| {
-                    out.values.extend_from_slice(next);
-                    out.actions.push(index as u32);
-                    Ok(())
-                };
-                evaluator.machine().each_state(steps, *origin, &mut keep).map_err(|error| within(error, label))?;
-            }
+    }
+
+    /// Like [`NextState::expand`] for one action, on the state that was screened last.
+    #[inline]
+    pub fn expand_action(
+        &self,
+        index: usize,
+        evaluator: &mut Evaluator,
+        state: &[Value],
+        out: &mut Successors,
+    ) -> Result<()> {
+        out.clear();
+        if self.unscreened(index / 64) >> (index % 64) & 1 == 0 {
+            return Ok(());
         }
-        Ok(())
+        evaluator.machine().load(state, &[]);
+        self.generate(index, evaluator, out)
+    }
+
+    /// Of 64 actions, those with no false guard, or with a guard that fails.
+    #[inline]
+    fn unscreened(&self, word: usize) -> u64 {
+        !self.masks[word] | self.masks[self.masks.len() / 2 + word]
+    }
+
+    #[inline]
+    fn generate(&self, index: usize, evaluator: &mut Evaluator, out: &mut Successors) -> Result<()> {
+        let (steps, origin, label) = &self.actions[index];
+        let mut keep = |next: &[Value]| {
+            out.values.extend_from_slice(next);
+            out.actions.push(index as u32);
+            Ok(())
+        };
+        evaluator.machine().each_state(steps, *origin, &mut keep).map_err(|error| within(error, label))
     }
 }
 

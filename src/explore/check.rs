@@ -87,26 +87,15 @@ fn judge_liveness(search: &Search, notes: &mut Vec<String>) -> Result<(), Halt> 
 }
 
 fn summary(search: &mut Search) -> Outcome {
-    let mut coverage: Vec<Coverage> = Vec::new();
-    for (index, action) in search.task.actions.iter().enumerate() {
-        let place = coverage.iter().position(|known| known.name == action.name).unwrap_or_else(|| {
-            coverage.push(Coverage {
-                name: action.name.clone(),
-                span: search.task.model.ir.span(action.body),
-                generated: 0,
-                distinct: 0,
-            });
-            coverage.len() - 1
-        });
-        for worker in &search.workers {
-            coverage[place].generated += worker.tally.generated[index];
-            coverage[place].distinct += worker.distinct[index];
-        }
-    }
+    let coverage = Coverage::by_name(&search.task.actions, &search.task.model.ir, |index| {
+        let workers = search.workers.iter();
+        workers.fold((0, 0), |sum, worker| (sum.0 + worker.tally.generated[index], sum.1 + worker.distinct[index]))
+    });
     Outcome {
         counts: search.counts,
         engine: search.workers[0].engine().0.name(),
         coverage,
+        used_symmetry: !search.task.symmetry.is_trivial(),
         states_by_depth: std::mem::take(&mut search.states_by_depth),
         explanation: std::mem::take(&mut search.explanation),
         ..Outcome::new(Verdict::Ok)

@@ -68,17 +68,22 @@ impl<'a> GraphBuilder<'a> {
             entry.map_or(u32::MAX, |entry| entry.number)
         };
         let targets: Vec<Vec<u32>> = wave.par_iter().map(|edges| edges.targets.iter().map(number).collect()).collect();
-        let (state_words, step_words) = (self.plan.state_words(), self.plan.step_words());
-        for (edges, targets) in wave.iter().zip(targets) {
-            let mut start = 0;
-            for (parent, &end) in edges.ends.iter().enumerate() {
-                let (state_bits, rest) = edges.state_bits[parent * (state_words + step_words)..].split_at(state_words);
-                self.graph.add_state(state_bits, &rest[..step_words]);
-                for (edge, &target) in (start..).zip(&targets[start..end as usize]) {
-                    self.graph.add_edge(target, &edges.step_bits[edge * step_words..][..step_words]);
-                }
-                start = end as usize;
+        wave.iter().zip(targets).for_each(|(edges, targets)| edges.add_to(&mut self.graph, self.plan, &targets));
+    }
+}
+
+impl Edges {
+    /// Adds the parents to `graph`. `targets` holds the number of each edge's target.
+    pub(super) fn add_to(&self, graph: &mut Graph, plan: &Plan, targets: &[u32]) {
+        let (state_words, step_words) = (plan.state_words(), plan.step_words());
+        let mut start = 0;
+        for (parent, &end) in self.ends.iter().enumerate() {
+            let (state_bits, rest) = self.state_bits[parent * (state_words + step_words)..].split_at(state_words);
+            graph.add_state(state_bits, &rest[..step_words]);
+            for (edge, &target) in targets.iter().enumerate().take(end as usize).skip(start) {
+                graph.add_edge(target, &self.step_bits[edge * step_words..][..step_words]);
             }
+            start = end as usize;
         }
     }
 }

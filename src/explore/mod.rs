@@ -5,6 +5,7 @@
 
 mod check;
 pub mod checks;
+pub mod conformance;
 mod engine;
 mod eval_engine;
 pub mod fingerprint;
@@ -19,6 +20,9 @@ mod outcome;
 pub mod replay;
 mod search;
 mod seen;
+pub mod simulate;
+pub mod state_graph;
+mod states;
 mod stop;
 pub mod symmetry;
 mod task;

@@ -6,6 +6,7 @@ use tla_grammar::Span;
 
 use crate::diagnostic::{Error, ErrorKind};
 use crate::eval::Action;
+use crate::model::ir::Ir;
 use crate::value::Value;
 
 /// A formula is named as in the `.cfg`.
@@ -75,6 +76,28 @@ pub struct Coverage {
     pub distinct: u64,
 }
 
+impl Coverage {
+    /// One entry for each name. `counts` gives the generated and distinct states of the action at an index.
+    pub(super) fn by_name(actions: &[Action], ir: &Ir, counts: impl Fn(usize) -> (u64, u64)) -> Vec<Coverage> {
+        let mut coverage: Vec<Coverage> = Vec::new();
+        for (index, action) in actions.iter().enumerate() {
+            let place = coverage.iter().rposition(|known| known.name == action.name).unwrap_or_else(|| {
+                coverage.push(Coverage {
+                    name: action.name.clone(),
+                    span: ir.span(action.body),
+                    generated: 0,
+                    distinct: 0,
+                });
+                coverage.len() - 1
+            });
+            let (generated, distinct) = counts(index);
+            coverage[place].generated += generated;
+            coverage[place].distinct += distinct;
+        }
+        coverage
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Counts {
     pub distinct: u64,
@@ -93,6 +116,8 @@ pub struct Outcome {
     /// The engine that ran last.
     pub engine: &'static str,
     pub coverage: Vec<Coverage>,
+    /// Were states counted up to the model's `SYMMETRY`?
+    pub used_symmetry: bool,
     /// The number of states first reached at each depth, the initial ones first.
     pub states_by_depth: Vec<u64>,
     /// What the verdict rests on, or how the search departed from the `.cfg`.
@@ -111,6 +136,7 @@ impl Outcome {
             trace: None,
             engine: "eval",
             coverage: Vec::new(),
+            used_symmetry: false,
             states_by_depth: Vec::new(),
             notes: Vec::new(),
             explanation: Vec::new(),

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::liveness::Plan;
 use super::symmetry::{Symmetry, has_asymmetric_constant};
-use crate::diagnostic::Result;
+use crate::diagnostic::{Diagnostic, ErrorKind, Result};
 use crate::eval::effects::Effects;
 use crate::eval::{self, Action, Evaluator};
 use crate::library::Effect;
@@ -24,6 +24,12 @@ pub struct Task<'a> {
     pub is_stateful: bool,
     /// What the assumptions left in the registers.
     effects: Effects,
+}
+
+/// For the jobs that make no sense on assumptions alone.
+pub fn behaviour_of(model: &Model) -> Result<&Behaviour> {
+    let missing = || Diagnostic::new(ErrorKind::Config, "the .cfg names no SPECIFICATION, and no INIT and NEXT");
+    model.behaviour.as_ref().ok_or_else(missing)
 }
 
 /// Does any step depend on more than its state and its level?

@@ -3,9 +3,13 @@
 //! Text carries ANSI styles, which `cli` strips for a pipe or under `NO_COLOR`.
 
 pub mod check;
+pub mod conformance;
 pub mod diagnostic;
+pub mod export;
+pub mod html;
 pub mod progress;
 pub mod proof;
+pub mod simulate;
 pub mod trace;
 
 use anstyle::{AnsiColor, Style};
