@@ -6,6 +6,7 @@ use pest::error::{Error, ErrorVariant, InputLocation};
 use super::{Grammar, Rule, is_word_char};
 use crate::{Span, SyntaxError};
 
+const DEFINITION: &str = "a definition is written `Name == ...`";
 pub(super) const CONFIG_KEYWORDS: &str = "the keywords are CONSTANTS, SPECIFICATION, INIT, NEXT, INVARIANTS, \
     PROPERTIES, CONSTRAINTS, ACTION_CONSTRAINTS, SYMMETRY, VIEW, ALIAS, POSTCONDITION and CHECK_DEADLOCK";
 
@@ -21,10 +22,14 @@ pub(super) fn explain(failure: &Error<Rule>, goal: Rule, text: &str, region: Spa
     if let Some(error) = lexical_error(after, span) {
         return error;
     }
+    if let Some(error) = earlier_mistake(before, tried, goal, region) {
+        return error;
+    }
     let expected = expectation(tried, goal);
     if found.is_empty() {
         let end = before.trim_end().len();
-        let error = SyntaxError::new(region.part(end..end), format!("expected {expected}, but the text ends here"));
+        let last = before[..end].char_indices().next_back().map_or(0, |(at, _)| at);
+        let error = SyntaxError::new(region.part(last..end), format!("expected {expected} after this"));
         return SyntaxError { help: hint(before, after, tried, goal), ..error };
     }
     SyntaxError {
@@ -32,6 +37,25 @@ pub(super) fn explain(failure: &Error<Rule>, goal: Rule, text: &str, region: Spa
         message: format!("expected {expected}, found `{found}`"),
         help: hint(before, after, tried, goal),
     }
+}
+
+/// A mistake that shows only a token or two later.
+fn earlier_mistake(before: &str, tried: &[Rule], goal: Rule, region: Span) -> Option<SyntaxError> {
+    let before = before.trim_end();
+    let without_word = before.trim_end_matches(is_word_char);
+    if goal == Rule::config && tried.contains(&Rule::left_arrow) && without_word.len() < before.len() {
+        let message = format!("`{}` is no keyword, and no `=` or `<-` gives it a value", &before[without_word.len()..]);
+        return Some(
+            SyntaxError::new(region.part(without_word.len()..before.len()), message).with_help(CONFIG_KEYWORDS),
+        );
+    }
+    // `A = b` reads as the start of a definition of the operator `=`.
+    let head = without_word.trim_end().strip_suffix('=')?;
+    let is_definition = tried == [Rule::name] || tried.contains(&Rule::defined_as);
+    let starts_line = head.trim_end().trim_end_matches(is_word_char).ends_with('\n');
+    (is_definition && starts_line).then(|| {
+        SyntaxError::new(region.part(head.len()..head.len() + 1), "expected `==`, found `=`").with_help(DEFINITION)
+    })
 }
 
 /// The token with which `text` starts, or else its first character.
@@ -119,13 +143,16 @@ fn hint(before: &str, after: &str, tried: &[Rule], goal: Rule) -> Option<String>
             "entries are separated by blanks alone"
         }
         _ if goal == Rule::config && tried.contains(&Rule::section) => CONFIG_KEYWORDS,
-        "=" if tried.contains(&Rule::defined_as) => "a definition is written `Name == ...`",
+        "=" if tried.contains(&Rule::defined_as) => DEFINITION,
         "==" | "≜" => "`==` starts a definition, so what stands before it is incomplete; to compare, write `=`",
         "<-" => "for \"less than a negative number\", put a space between `<` and `-`",
         "EXTENDS" => "EXTENDS comes once, directly after the module's first line",
         "then" | "else" | "in" | "except" => "the keywords of TLA+ are written in capitals",
         _ if tried.contains(&Rule::kw_else) => "every IF has an ELSE",
-        _ if found.starts_with(is_word_char) && Grammar::parse(Rule::name, found).is_err() && wants_name(tried) => {
+        _ if found.starts_with(char::is_uppercase)
+            && Grammar::parse(Rule::name, found).is_err()
+            && wants_name(tried) =>
+        {
             return Some(format!("`{found}` cannot be used as a name"));
         }
         _ if tried.iter().any(|rule| CLOSERS.contains(rule)) => return unclosed_bracket(before),

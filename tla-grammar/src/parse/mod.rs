@@ -8,7 +8,7 @@ mod error;
 mod expr;
 mod proof;
 #[cfg(test)]
-mod tests;
+pub(crate) mod tests;
 mod unit;
 
 use pest::Parser;

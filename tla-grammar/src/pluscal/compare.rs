@@ -1,52 +1,93 @@
 //! Do two translations say the same?
 //!
 //! Translators differ in layout, in the order of conjuncts, disjuncts and variables, in where they put UNCHANGED, and in
-//! the line numbers of their assertions. Each definition is reduced to a hash that ignores just those things.
+//! the line numbers of their assertions. Each definition is reduced to a [`Shape`] that ignores just those things.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, HashMap};
 use std::hash::{DefaultHasher, Hash, Hasher};
 
+use super::Origins;
+use crate::Span;
 use crate::ast::*;
 
-/// A name that the two lists of units declare or define differently.
-pub fn first_difference<'a>(ours: &'a [Unit], theirs: &'a [Unit]) -> Option<&'a str> {
-    let (ours, theirs) = (meanings(ours), meanings(theirs));
-    let names: BTreeSet<_> = ours.keys().chain(theirs.keys()).collect();
-    names.into_iter().copied().find(|name| ours.get(name) != theirs.get(name))
+struct Shape {
+    hash: u64,
+    span: Span,
+    parts: Vec<Shape>,
 }
 
-fn meanings(units: &[Unit]) -> BTreeMap<&str, u64> {
-    let mut hasher = Normaliser { terminating: None };
-    let mut meanings = BTreeMap::new();
-    for unit in units {
-        match unit {
-            Unit::Variables(names) => meanings.extend(names.iter().map(|name| (&*name.text, 0))),
-            Unit::Constants(all) => meanings.extend(all.iter().map(|constant| (&*constant.name.text, 1))),
-            Unit::Definition(Definition { name, body: DefinitionBody::Operator(body), .. }) if name.text == "vars" => {
-                meanings.insert("vars", unordered(body.children().into_iter().map(|name| hasher.expr(name)).collect()));
+/// What each name in a list of units stands for.
+pub struct Meanings<'a>(BTreeMap<&'a str, Shape>);
+
+impl<'a> Meanings<'a> {
+    pub fn of(units: &'a [Unit]) -> Self {
+        let mut normaliser = Normaliser { terminating: None };
+        let mut meanings = BTreeMap::new();
+        let declared = |name: &'a Name, hash| (&*name.text, Shape { hash, span: name.span, parts: Vec::new() });
+        for unit in units {
+            match unit {
+                Unit::Variables(names) => meanings.extend(names.iter().map(|name| declared(name, 0))),
+                Unit::Constants(all) => meanings.extend(all.iter().map(|constant| declared(&constant.name, 1))),
+                Unit::Definition(Definition { name, span, .. }) => {
+                    let mut parts: Vec<_> = unit.expressions().into_iter().map(|body| normaliser.expr(body)).collect();
+                    let hash = match (&*name.text, &parts[..]) {
+                        // Older translators write it out inside `Next`.
+                        ("Terminating", _) => {
+                            normaliser.terminating = parts.pop();
+                            continue;
+                        }
+                        ("vars", [tuple]) => unordered(&tuple.parts),
+                        _ => hash((introduced(unit), ordered(&parts))),
+                    };
+                    meanings.insert(&name.text, Shape { hash, span: *span, parts });
+                }
+                _ => {}
             }
-            // Older translators write it out inside `Next`.
-            Unit::Definition(Definition { name, body: DefinitionBody::Operator(body), .. })
-                if name.text == "Terminating" =>
-            {
-                hasher.terminating = Some(hasher.expr(body));
-            }
-            Unit::Definition(definition) => {
-                let bodies: Vec<_> = unit.expressions().into_iter().map(|body| hasher.expr(body)).collect();
-                meanings.insert(&definition.name.text, hash((introduced(unit), bodies)));
-            }
-            _ => {}
+        }
+        Meanings(meanings)
+    }
+
+    /// A name of `self` that `other` lacks or defines differently.
+    pub fn not_in(&self, other: &Meanings) -> Option<&'a str> {
+        let differs = |(name, shape): &(&&str, &Shape)| other.0.get(**name).is_none_or(|same| same.hash != shape.hash);
+        self.0.iter().filter(differs).min_by_key(|(_, shape)| shape.span).map(|(name, _)| *name)
+    }
+
+    /// The origins of `self`, a block that says the same as `ours`.
+    pub fn origins(&self, ours: &Meanings, origins: &Origins) -> Origins {
+        let mut in_order: Vec<_> = self.0.iter().collect();
+        in_order.sort_by_key(|(_, shape)| shape.span);
+        let mut found = Vec::new();
+        for (name, shape) in in_order {
+            align(shape, &ours.0[name], origins, &mut found);
+            found.push((shape.span.end, None));
+        }
+        Origins(found)
+    }
+}
+
+fn align(theirs: &Shape, ours: &Shape, origins: &Origins, found: &mut Vec<(u32, Option<Span>)>) {
+    let origin = origins.at(ours.span.start);
+    found.push((theirs.span.start, origin));
+    let mut counterparts: HashMap<u64, Vec<&Shape>> = HashMap::new();
+    ours.parts.iter().rev().for_each(|part| counterparts.entry(part.hash).or_default().push(part));
+    for part in &theirs.parts {
+        if let Some(counterpart) = counterparts.get_mut(&part.hash).and_then(Vec::pop) {
+            stacker::maybe_grow(64 << 10, 4 << 20, || align(part, counterpart, origins, found));
+            found.push((part.span.end, origin));
         }
     }
-    meanings
+    if theirs.parts.last().is_none_or(|last| last.span.end < theirs.span.end) {
+        found.push((theirs.span.end - 1, origins.at(ours.span.end - 1)));
+    }
 }
 
 struct Normaliser {
-    terminating: Option<u64>,
+    terminating: Option<Shape>,
 }
 
 impl Normaliser {
-    fn expr(&self, expr: &Expr) -> u64 {
+    fn expr(&self, expr: &Expr) -> Shape {
         stacker::maybe_grow(64 << 10, 4 << 20, || {
             for operator in ["/\\", "\\/"] {
                 if is_junction(expr, operator) || (operator == "/\\" && says_nothing(expr)) {
@@ -54,26 +95,32 @@ impl Normaliser {
                 }
             }
             let mut children = expr.children();
-            match (&expr.kind, self.terminating) {
-                (ExprKind::Apply(name, _), Some(terminating)) if name.text == "Terminating" => return terminating,
+            match (&expr.kind, &self.terminating) {
+                (ExprKind::Apply(name, _), Some(terminating)) if name.text == "Terminating" => {
+                    return Shape { hash: terminating.hash, span: expr.span, parts: Vec::new() };
+                }
                 (ExprKind::Apply(name, _), _) if name.text == "Assert" => children.truncate(1),
                 _ => {}
             }
-            let children: Vec<_> = children.into_iter().map(|child| self.expr(child)).collect();
-            hash((std::mem::discriminant(&expr.kind), words(expr), children))
+            let parts: Vec<_> = children.into_iter().map(|child| self.expr(child)).collect();
+            let hash = hash((std::mem::discriminant(&expr.kind), words(expr), ordered(&parts)));
+            Shape { hash, span: expr.span, parts }
         })
     }
 
-    fn junction(&self, expr: &Expr, operator: &str) -> u64 {
-        let (mut pending, mut items) = (vec![expr], Vec::new());
+    fn junction(&self, expr: &Expr, operator: &str) -> Shape {
+        let (mut pending, mut parts) = (vec![expr], Vec::new());
         while let Some(item) = pending.pop() {
             if is_junction(item, operator) {
-                pending.extend(item.children());
+                pending.extend(item.children().into_iter().rev());
             } else if operator != "/\\" || !says_nothing(item) {
-                items.push(self.expr(item));
+                parts.push(self.expr(item));
             }
         }
-        if let [only] = items[..] { only } else { hash((operator, unordered(items))) }
+        match parts.len() {
+            1 => parts.swap_remove(0),
+            _ => Shape { hash: hash((operator, unordered(&parts))), span: expr.span, parts },
+        }
     }
 }
 
@@ -148,9 +195,14 @@ fn introduced(unit: &Unit) -> Vec<String> {
     names
 }
 
-fn unordered(mut items: Vec<u64>) -> u64 {
-    items.sort_unstable();
-    hash(items)
+fn ordered(parts: &[Shape]) -> Vec<u64> {
+    parts.iter().map(|part| part.hash).collect()
+}
+
+fn unordered(parts: &[Shape]) -> u64 {
+    let mut hashes = ordered(parts);
+    hashes.sort_unstable();
+    hash(hashes)
 }
 
 fn hash(value: impl Hash) -> u64 {

@@ -3,6 +3,7 @@
 use super::Result;
 use super::ast::Word;
 use super::text::{Text, Token};
+use crate::operators::{canonical, precedence};
 use crate::parse::{is_word_char, lexical_error, tokenize};
 use crate::{Span, SyntaxError, column_after, parse_expression_at};
 
@@ -20,6 +21,9 @@ fn is_keyword(word: &str) -> bool {
         procedure process return skip then variable variables when while with";
     word.starts_with(|c: char| c.is_ascii_lowercase()) && KEYWORDS.split(' ').any(|keyword| keyword == word)
 }
+
+/// Besides operator symbols, the tokens outside brackets that an expression can follow.
+const OPEN_WORDS: [&str; 11] = ["IF", "THEN", "ELSE", "CASE", "IN", ":", "==", "≜", "->", "→", "::"];
 
 impl<'t> Cursor<'t> {
     /// Reads `region` up to the end of the comment that it starts in.
@@ -111,13 +115,18 @@ impl<'t> Cursor<'t> {
     pub fn expression(&mut self) -> Result<Text<'t>> {
         // The commas of `\A x, y \in S :` do not end it.
         let mut binders = 0usize;
+        // No set follows an operand: that `{` opens a block.
+        let mut after_operand = false;
         let text = self.take_until(|text| {
             match text {
                 "\\A" | "\\E" | "\\forall" | "\\exists" | "∀" | "∃" | "CHOOSE" => binders += 1,
                 ":" => binders = binders.saturating_sub(1),
                 _ => {}
             }
-            matches!(text, ":=" | "||") || (text == "," && binders == 0)
+            let opens_block = after_operand && text == "{";
+            let takes_operand = precedence(canonical(text)).is_some() || OPEN_WORDS.contains(&text);
+            after_operand = !takes_operand;
+            opens_block || matches!(text, ":=" | "||") || (text == "," && binders == 0)
         });
         let text = text.ok_or_else(|| self.expected("an expression"))?;
         parse_expression_at(self.source, text.span()).map_err(|error| {

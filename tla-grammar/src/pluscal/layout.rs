@@ -101,12 +101,12 @@ impl Block {
     }
 
     /// The text, and the offsets at which its origin changes.
-    pub fn finish(self) -> (String, Vec<(u32, Span)>) {
+    pub fn finish(self) -> (String, Vec<(u32, Option<Span>)>) {
         let (mut text, mut origins) = (String::new(), Vec::new());
         for line in self.lines {
             text.extend(std::iter::repeat_n(' ', line.indent));
             for (piece, origin) in line.pieces {
-                origins.extend(origin.map(|origin| (text.len() as u32, origin)));
+                origins.extend(origin.is_some().then_some((text.len() as u32, origin)));
                 text.push_str(&piece);
             }
             text.truncate(text.trim_end_matches(' ').len());

@@ -27,6 +27,7 @@ use std::ops::Range;
 use crate::ast::{Module, Unit};
 use crate::parse::{Result, parse_units, whole, with_stack};
 use crate::{FileId, Span, SyntaxError};
+use compare::Meanings;
 use options::{FairnessOption, Options};
 
 /// Statements nest no deeper than this. Each `elsif` counts as a level.
@@ -45,18 +46,21 @@ pub struct Translation {
 }
 
 /// Leads from the text of a translation back to the algorithm.
-#[derive(Clone, Debug)]
-pub struct Origins(Vec<(u32, Span)>);
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Origins(
+    /// The offsets at which the origin changes, in order.
+    Vec<(u32, Option<Span>)>,
+);
 
 /// How the block in a file relates to the algorithm.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Freshness {
     Missing,
-    /// It says what the algorithm says, whichever translator wrote it.
-    Current,
+    /// It says what the algorithm says, whichever translator wrote it. The origins are those of the file's own block.
+    Current(Origins),
     /// It differs in the named definition, and shows no sign of having been edited.
     Stale(String),
-    /// It differs in the named definition, and no longer fits its own checksum.
+    /// It differs in the named definition, and no longer fits its own checksum or, lacking one, only adds names.
     Edited(String),
 }
 
@@ -114,21 +118,30 @@ impl Translation {
     /// `text` is the algorithm's file, and `module` the one in it that holds the block.
     pub fn freshness(&self, text: &str, module: &Module) -> Freshness {
         let existing = &module.units[self.replaced_units(module)];
-        match compare::first_difference(&self.units, existing) {
-            _ if existing.is_empty() => Freshness::Missing,
-            None => Freshness::Current,
-            Some(name) if place::was_edited(&text[self.block.range()]) => Freshness::Edited(name.into()),
-            Some(name) => Freshness::Stale(name.into()),
+        if existing.is_empty() {
+            return Freshness::Missing;
+        }
+        let (ours, theirs) = (Meanings::of(&self.units), Meanings::of(existing));
+        let edited = place::was_edited(&text[self.block.range()]);
+        match (ours.not_in(&theirs), theirs.not_in(&ours), edited) {
+            (None, None, _) => Freshness::Current(theirs.origins(&ours, &self.origins)),
+            (Some(name), _, Some(true)) | (None, Some(name), Some(true) | None) => Freshness::Edited(name.into()),
+            (Some(name), ..) | (_, Some(name), _) => Freshness::Stale(name.into()),
         }
     }
 }
 
 impl Origins {
-    /// The PlusCal that a span of the translation came from.
+    /// The PlusCal that a span of the translation came from. Any other span is its own origin.
     pub fn of(&self, span: Span) -> Span {
-        let at = |offset| self.0[self.0.partition_point(|&(start, _)| start <= offset).saturating_sub(1)].1;
-        let (first, last) = (at(span.start), at(span.end.saturating_sub(1).max(span.start)));
-        if last.end > first.end { first.to(last) } else { first }
+        match (self.at(span.start), self.at(span.end.saturating_sub(1).max(span.start))) {
+            (Some(first), Some(last)) if last.end > first.end => first.to(last),
+            (first, _) => first.unwrap_or(span),
+        }
+    }
+
+    fn at(&self, offset: u32) -> Option<Span> {
+        self.0[..self.0.partition_point(|&(start, _)| start <= offset)].last()?.1
     }
 }
 

@@ -59,9 +59,9 @@ pub fn with_markers(body: &str) -> String {
     format!("\\* {BEGIN} ({})\n{body}\\* {END}\n", checksum(body))
 }
 
-/// Does the block have a checksum that no longer fits it?
-pub fn was_edited(block: &str) -> bool {
+/// Has the block changed since its checksum was written? `None` if it has none.
+pub fn was_edited(block: &str) -> Option<bool> {
     let (marker, rest) = block.split_once('\n').unwrap_or_default();
     let body = &rest[..rest.trim_end().rfind('\n').map_or(0, |end| end + 1)];
-    marker.contains("chksum(tla) = \"") && !marker.contains(&checksum(body))
+    marker.contains("chksum(tla) = \"").then(|| !marker.contains(&checksum(body)))
 }

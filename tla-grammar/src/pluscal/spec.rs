@@ -35,8 +35,10 @@ pub fn generate(algorithm: &Algorithm, options: &Options, position: &dyn Fn(u32)
     Ok(Block::stack(names.renamings.iter().map(Block::from).chain(paragraphs)).at(algorithm.name.span))
 }
 
+/// To `pcal`, `while (TRUE) do` is no such loop, and whether there is a `pc` must not differ.
 fn endless_loop(routine: &Routine) -> bool {
-    matches!(&routine.body[..], [Statement { action: Action::While(condition, _), .. }] if condition.is_true())
+    let is_bare_true = |condition: &Text| condition.is_true() && condition.0.len() == 1;
+    matches!(&routine.body[..], [Statement { action: Action::While(condition, _), .. }] if is_bare_true(condition))
 }
 
 fn plain(text: &Text, slot: Slot) -> Block {

@@ -54,7 +54,7 @@ impl<'t> Text<'t> {
     }
 
     pub fn is_true(&self) -> bool {
-        matches!(&self.0[..], [only] if only.text == "TRUE")
+        self.0.iter().map(|token| token.text).filter(|text| !matches!(*text, "(" | ")")).eq(["TRUE"])
     }
 
     /// The number of tokens, with those of macro arguments.
