@@ -141,10 +141,11 @@ impl Grounder {
                 }
             }
             Expr::Bind { binder: binder @ (Binder::Exists | Binder::Forall), local, domain, body } => {
-                let members = |g: &mut Grounder| g.eval(domain).and_then(|domain| g.circuit.members(domain));
+                let splits = binder == Binder::Forall;
+                let members = |g: &mut Grounder| g.eval(domain).and_then(|domain| g.ways(domain, mode, splits));
                 let Some(members) = self.on(&branch, mode, members)? else { return Ok(()) };
                 let mut with_member = |grounder: &mut Grounder, member, branch, out: &mut Vec<Branch>| {
-                    grounder.with(local, Sym::Const(member), |grounder| grounder.steps(body, branch, mode, out))
+                    grounder.with(local, member, |grounder| grounder.steps(body, branch, mode, out))
                 };
                 if binder == Binder::Forall {
                     return self.for_all(&members, branch, out, &mut with_member);
@@ -180,6 +181,16 @@ impl Grounder {
             _ => self.require(branch, mode, out, |grounder| grounder.test(id, false))?,
         }
         Ok(())
+    }
+
+    /// The elements of a set, each with its condition; or, unless `all` are needed, one that a solver chooses.
+    fn ways(&mut self, set: Sym, mode: Mode, all: bool) -> Result<Vec<(Sym, Lit)>> {
+        match &mut self.choices {
+            Some(choices) if !all && !mode.first_only => {
+                choices.element(&mut self.circuit, set).map(|(present, value)| vec![(value, present)])
+            }
+            _ => Ok(self.circuit.members(set)?.iter().map(|member| (Sym::Const(member.0), member.1)).collect()),
+        }
     }
 
     /// Takes the first element, then the others from the last.
@@ -247,10 +258,10 @@ impl Grounder {
             });
         }
         let choices = self.on(&branch, mode, |grounder| match operand(grounder)? {
-            value if op == Op::Equal => Ok(vec![(Lit::TRUE, value)]),
-            set => Ok(grounder.circuit.members(set)?.iter().map(|member| (member.1, Sym::Const(member.0))).collect()),
+            value if op == Op::Equal => Ok(vec![(value, Lit::TRUE)]),
+            set => grounder.ways(set, mode, false),
         })?;
-        for (present, value) in choices.into_iter().flatten() {
+        for (value, present) in choices.into_iter().flatten() {
             self.circuit.spend(1)?;
             let mut chosen = self.narrowed(&branch, present);
             chosen.next[variable] = value;

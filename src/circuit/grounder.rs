@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 
 use super::recursion::Calls;
 use super::symbolic::unsupported;
-use super::{Circuit, Entry, Lit, Sym};
+use super::{Choices, Circuit, Entry, Lit, Sym};
 use crate::diagnostic::Result;
 use crate::eval::{Evaluator, Uses};
 use crate::library::Op;
@@ -37,6 +37,8 @@ type Memo = (Sym, Lit, Option<Lit>);
 
 pub struct Grounder {
     pub circuit: Circuit,
+    /// While this is set, actions add their choices to it instead of branching on them.
+    pub choices: Option<Choices>,
     pub(super) ir: Arc<Ir>,
     evaluator: Evaluator,
     /// By local: its value, and where reading it fails.
@@ -51,6 +53,7 @@ impl Grounder {
     pub fn new(model: &Model) -> Grounder {
         Grounder {
             circuit: Circuit::default(),
+            choices: None,
             ir: model.ir.clone(),
             evaluator: Evaluator::new(model),
             locals: Vec::new(),

@@ -9,6 +9,7 @@
 
 mod actions;
 mod cases;
+mod choices;
 mod compare;
 mod functions;
 mod gates;
@@ -22,6 +23,7 @@ mod shape;
 mod symbolic;
 
 pub use actions::{Branch, Branches};
+pub use choices::Choices;
 pub use gates::{Assignment, Gate, Gates, Lit};
 pub use grounder::{Grounded, Grounder, Locals};
 pub use layout::{Layout, SymbolicState};
