@@ -5,6 +5,7 @@ pub mod cli;
 pub mod diagnostic;
 pub mod eval;
 pub mod explore;
+pub mod induct;
 pub mod library;
 pub mod model;
 pub mod proof;

@@ -2,6 +2,7 @@
 
 mod check;
 mod context;
+mod induct;
 mod outputs;
 mod parse;
 mod simulate;
@@ -34,6 +35,8 @@ struct Cli {
 enum Command {
     /// Model-check a spec, as TLC would
     Check(check::Args),
+    /// Is an invariant inductive? If not, show a counterexample
+    Induct(induct::Args),
     /// Check a spec's syntax, names, arities and levels
     Parse(parse::Args),
     /// Check random behaviours of a spec
@@ -46,6 +49,7 @@ impl Command {
     fn run(&self, context: &mut Context) -> Result<Report, Failure> {
         match self {
             Command::Check(args) => check::run(args, context),
+            Command::Induct(args) => induct::run(args, context),
             Command::Parse(args) => parse::run(args, context),
             Command::Simulate(args) => simulate::run(args, context),
             Command::Trace(args) => trace::run(args, context),

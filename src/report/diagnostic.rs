@@ -51,6 +51,10 @@ pub fn warning_text(diagnostic: &Diagnostic, sources: &Sources) -> String {
     render(Level::WARNING, diagnostic, sources)
 }
 
+pub fn note_text(diagnostic: &Diagnostic, sources: &Sources) -> String {
+    render(Level::NOTE, diagnostic, sources)
+}
+
 pub fn location_json(span: Span, sources: &Sources) -> Json {
     let (line, column) = sources.position(span.file, span.start);
     json!({ "file": sources.get(span.file).path.to_string_lossy(), "line": line, "column": column })

@@ -7,6 +7,7 @@ pub mod conformance;
 pub mod diagnostic;
 pub mod export;
 pub mod html;
+pub mod induct;
 pub mod progress;
 pub mod proof;
 pub mod simulate;

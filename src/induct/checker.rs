@@ -1,0 +1,291 @@
+//! Questions about induction on one instance, asked one after another as lemmas come and go.
+//!
+//! Each question goes to the SAT solver if it turns into a circuit, and to the sampler if not. The answers depend on
+//! the seed and on the questions so far, and on nothing else.
+
+use itertools::Itertools;
+use rand::SeedableRng;
+use rand::rngs::StdRng;
+use rand::seq::IndexedRandom;
+
+use super::encoding::{Encoding, Found, Query};
+use super::sampler::Pool;
+use super::space::{Bound, Space};
+use super::system::{Cti, Family, Goal, System, quiet_evaluator};
+use super::types::{MAX_RANGE, Type, declared};
+use super::{State, reach};
+use crate::diagnostic::{Diagnostic, Error, ErrorKind, Result};
+use crate::explore::Stop;
+use crate::fault;
+use crate::model::ir::Expr;
+use crate::model::{Formula, Model};
+use crate::value::Value;
+
+/// More initial states than this are left to the solver.
+const MAX_INITIAL_STATES: usize = 2048;
+/// Where the reachable states have no end in sight, bounds go at least this far.
+const LEAST_CAP: i64 = 4;
+/// They also go past each number in the spec, up to this one.
+const LARGEST_LANDMARK: i64 = 64;
+
+/// Lemmas are numbered in the order in which they are added.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct LemmaId(pub usize);
+
+impl LemmaId {
+    /// The type invariant, which is always assumed. As a goal, it also forbids a step that cannot be evaluated.
+    pub const TYPES: LemmaId = LemmaId(0);
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Setup {
+    pub seed: u64,
+    pub stop: Stop,
+    /// The SAT solver's budget for one question. Past it, the answer is [`Step::Unknown`].
+    pub conflicts: Option<u32>,
+    /// Never use the circuit.
+    pub evaluator_only: bool,
+}
+
+/// Does an action preserve a lemma?
+#[derive(Clone, Debug)]
+pub enum Step {
+    /// It does, given the type invariant, the lemma itself and these others.
+    Holds(Vec<LemmaId>),
+    /// At least one, no two from the same state.
+    Ctis(Vec<Cti>),
+    Unknown,
+}
+
+pub struct Checker {
+    pub(super) system: System,
+    /// An error where the states do not fit a circuit.
+    pub(super) encoding: Result<Encoding>,
+    lemmas: Vec<Formula>,
+    constraints: Vec<Formula>,
+    /// The first few, if there are too many.
+    initial_states: Vec<State>,
+    pool: Option<Pool>,
+    doubt: Option<Error>,
+    pub(super) random: StdRng,
+    pub(super) setup: Setup,
+}
+
+/// The states that `type_invariant` allows, within bounds if need be.
+fn space(model: &Model, type_invariant: &Formula, stop: &Stop) -> Result<Space> {
+    let names = &model.ir.variables;
+    let types = declared(&mut quiet_evaluator(&model.ir), type_invariant.expr);
+    let types = types.into_iter().zip(names).map(|(declared, name)| {
+        declared.ok_or_else(|| {
+            Diagnostic::new(ErrorKind::Unsupported, format!("`{}` gives `{name}` no type", type_invariant.name))
+                .at(model.ir.span(type_invariant.expr))
+                .help(format!("add a conjunct `{name} \\in S` or `{name} \\subseteq S`"))
+        })
+    });
+    let types: Vec<Type> = types.try_collect()?;
+    if !types.iter().any(Type::is_unbounded) {
+        return Ok(Space { types, bounds: Vec::new() });
+    }
+    let reached = reach::sample(model, stop)?;
+    let numbers = model.ir.nodes.iter().filter_map(|node| match node.expr {
+        Expr::Const(value) => value.as_int().ok().filter(|&number| number <= LARGEST_LANDMARK),
+        _ => None,
+    });
+    let cap = if reached.complete { MAX_RANGE as i64 } else { numbers.fold(LEAST_CAP, |cap, n| cap.max(n + 1)) };
+    Ok(Space::new(names, &types, &reached.states, cap))
+}
+
+impl Checker {
+    /// The `CONSTRAINT` is not assumed at first.
+    pub fn new(model: &Model, type_invariant: &Formula, setup: &Setup) -> Result<Checker> {
+        let mut system = System::new(model, space(model, type_invariant, &setup.stop)?)?;
+        let mut initial_states = Vec::new();
+        let listing = system.each_initial_state(|_, state| {
+            initial_states.push(state.to_vec());
+            if initial_states.len() > MAX_INITIAL_STATES { Err(fault!("enough")) } else { Ok(()) }
+        });
+        if initial_states.len() <= MAX_INITIAL_STATES {
+            listing?;
+        }
+        let encoding = match setup.evaluator_only {
+            true => Err(Diagnostic::new(ErrorKind::Unsupported, "the circuit is switched off")),
+            false => Encoding::new(model, &system, type_invariant.expr, &setup.stop),
+        };
+        Ok(Checker {
+            system,
+            encoding,
+            lemmas: vec![type_invariant.clone()],
+            constraints: model.constraints.clone(),
+            initial_states,
+            pool: None,
+            doubt: None,
+            random: StdRng::seed_from_u64(setup.seed),
+            setup: setup.clone(),
+        })
+    }
+
+    /// With the `CONSTRAINT` assumed, steps start inside it, and only there must the type invariant hold.
+    pub fn assume_constraint(&mut self, assumed: bool) {
+        self.system.constraints = self.constraints.iter().filter(|_| assumed).map(|formula| formula.expr).collect();
+    }
+
+    pub fn set_conflicts(&mut self, conflicts: Option<u32>) {
+        self.setup.conflicts = conflicts;
+    }
+
+    /// `model` is the one given to [`Checker::new`], perhaps with more lowered into it since.
+    pub fn add(&mut self, model: &Model, lemma: &Formula) -> LemmaId {
+        self.system.extend(&model.ir);
+        self.encoding.iter_mut().for_each(|encoding| encoding.grounder.extend(model));
+        self.lemmas.push(lemma.clone());
+        LemmaId(self.lemmas.len() - 1)
+    }
+
+    pub fn lemma(&self, id: LemmaId) -> &Formula {
+        &self.lemmas[id.0]
+    }
+
+    pub fn families(&self) -> &[Family] {
+        &self.system.families
+    }
+
+    pub fn bounds(&self) -> &[Bound] {
+        &self.system.space.bounds
+    }
+
+    /// All of them, or the first two thousand.
+    pub fn initial_states(&self) -> &[State] {
+        &self.initial_states
+    }
+
+    /// Why some "holds" so far came from sampling, if one did.
+    pub fn doubt(&self) -> Option<&Error> {
+        self.doubt.as_ref()
+    }
+
+    /// Is the lemma defined and true in `state`?
+    pub fn holds(&mut self, lemma: LemmaId, state: &[Value]) -> bool {
+        self.system.holds(self.lemmas[lemma.0].expr, state)
+    }
+
+    pub(super) fn goal(&self, lemma: LemmaId) -> Goal {
+        if lemma == LemmaId::TYPES { Goal::Types(self.lemmas[0].expr) } else { Goal::Lemma(self.lemmas[lemma.0].expr) }
+    }
+
+    /// An initial state that breaks the lemma.
+    pub fn initiation(&mut self, lemma: LemmaId) -> Result<Option<State>> {
+        self.initial_state_against(self.goal(lemma))
+    }
+
+    fn initial_state_against(&mut self, goal: Goal) -> Result<Option<State>> {
+        let known = self.initial_states.iter().find(|state| self.system.is_broken_by(goal, state));
+        if known.is_some() || self.initial_states.len() <= MAX_INITIAL_STATES {
+            return Ok(known.cloned());
+        }
+        if let Ok(encoding) = &mut self.encoding {
+            match encoding.initial_state_against(&self.system, goal) {
+                Ok(None) => return Ok(None),
+                Ok(Some(state)) if self.system.is_broken_by(goal, &state) => return Ok(Some(state)),
+                _ => {}
+            }
+        }
+        let mut found = None;
+        let listing = self.system.each_initial_state(|system, state| {
+            found = system.is_broken_by(goal, state).then(|| state.to_vec());
+            if found.is_some() { Err(fault!("enough")) } else { self.setup.stop.check() }
+        });
+        if found.is_some() { Ok(found) } else { listing.map(|()| None) }
+    }
+
+    /// Does every step of `family` from a state that satisfies `assumed` lead to one that satisfies `goal`?
+    ///
+    /// If not, there is a CTI for each state in `near`, or for an initial state if `near` is empty. Each is as close to
+    /// its state as can be, in that no part of the difference can be taken back.
+    pub fn consecution(&mut self, assumed: &[LemmaId], goal: LemmaId, family: usize, near: &[State]) -> Result<Step> {
+        let others = assumed.iter().copied().filter(|&lemma| lemma != goal && lemma != LemmaId::TYPES).collect_vec();
+        let given = assumed.iter().copied().filter(|&lemma| lemma == goal).collect_vec();
+        self.decide(&given, &others, self.goal(goal), family, near)
+    }
+
+    /// Might some state that satisfies `assumed` take a step of `family`?
+    pub fn is_enabled(&mut self, assumed: &[LemmaId], family: usize) -> Result<bool> {
+        Ok(!matches!(self.decide(assumed, &[], Goal::Disabled, family, &[])?, Step::Holds(_)))
+    }
+
+    /// Do the initial states lie within the bounds, and do steps from states that satisfy `assumed` stay there?
+    pub(super) fn bounds_are_closed(&mut self, assumed: &[LemmaId]) -> Result<bool> {
+        for family in 0..self.families().len() {
+            if !matches!(self.decide(assumed, &[], Goal::Bounds, family, &[])?, Step::Holds(_)) {
+                return Ok(false);
+            }
+        }
+        // The circuit's states may be a few more than the sampler's, so neither's bounds serve the other.
+        let is_mixed = self.encoding.is_ok() && self.pool.is_some();
+        Ok(!is_mixed && self.initial_state_against(Goal::Bounds)?.is_none())
+    }
+
+    /// Both `given` and `others` are assumed, but only `others` can be part of the support.
+    fn decide(
+        &mut self,
+        given: &[LemmaId],
+        others: &[LemmaId],
+        goal: Goal,
+        family: usize,
+        near: &[State],
+    ) -> Result<Step> {
+        let formulas = |ids: &[LemmaId]| ids.iter().map(|id| self.lemmas[id.0].expr).collect_vec();
+        let all = formulas(&[&[LemmaId::TYPES], given, others].concat());
+        let near = if near.is_empty() { &self.initial_states[..self.initial_states.len().min(1)] } else { near };
+        let query = Query { given: formulas(given), others: formulas(others), goal, family, near };
+        let found = self
+            .encoding
+            .as_mut()
+            .map_err(|error| error.clone())
+            .and_then(|encoding| encoding.decide(&self.system, &query, self.setup.conflicts, &mut self.random));
+        let obstacle = match found {
+            Ok(Found::Support(needed)) => return Ok(Step::Holds(needed.into_iter().map(|at| others[at]).collect())),
+            Ok(Found::Unknown) => return Ok(Step::Unknown),
+            Ok(Found::States { states, left_out }) => {
+                let system = &mut self.system;
+                let replay = |state: State| {
+                    let is_allowed = left_out.is_none() || all.iter().all(|&formula| system.holds(formula, &state));
+                    (is_allowed && system.is_inside(&state)).then(|| system.cti_from(goal, family, &state))?
+                };
+                let ctis = states.into_iter().unique().filter_map(replay).collect_vec();
+                if !ctis.is_empty() {
+                    return Ok(Step::Ctis(ctis));
+                }
+                left_out.unwrap_or_else(|| {
+                    Diagnostic::new(ErrorKind::Unsupported, "the circuit cannot follow this action in some states")
+                        .at(self.system.families[family].span)
+                })
+            }
+            Err(error) if error.kind == ErrorKind::Incomplete => return Err(error),
+            Err(error) => error,
+        };
+        let wanted = near.len().max(1);
+        let pool = match self.pool.take() {
+            Some(pool) if pool.asked.0 == all && pool.asked.1 == self.system.constraints => pool,
+            _ => {
+                let starts = [near, &self.initial_states].concat();
+                Pool::new(&mut self.system, all, &starts, &mut self.random, &self.setup.stop)?
+            }
+        };
+        let pool = self.pool.insert(pool);
+        let mut ctis = Vec::new();
+        for state in pool.states.sample(&mut self.random, pool.states.len()) {
+            self.setup.stop.check()?;
+            ctis.extend(self.system.cti_from(goal, family, state));
+            if ctis.len() == wanted {
+                break;
+            }
+        }
+        if !ctis.is_empty() {
+            return Ok(Step::Ctis(ctis));
+        }
+        if !pool.complete {
+            self.doubt.get_or_insert(obstacle);
+        }
+        Ok(Step::Holds(others.to_vec()))
+    }
+}

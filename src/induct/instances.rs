@@ -1,0 +1,98 @@
+//! Instances of a spec that are a little larger or smaller than the one in its `.cfg`.
+
+use itertools::Itertools;
+use tla_grammar::config::{Config, ConstantValue};
+
+use super::resize::{Constants, dimensions, grown, shrunk};
+use super::system::quiet_evaluator;
+use crate::diagnostic::Sources;
+use crate::explore::checks::check_constant_formulas;
+use crate::model::ir::Env;
+use crate::model::{self, Model, Spec};
+
+pub struct Instance {
+    pub config: Config,
+    pub model: Model,
+    /// How it differs from the original, such as `N = 4`.
+    pub changes: Vec<String>,
+}
+
+/// Makes instances whose `ASSUME`s hold.
+pub struct Resizer<'a> {
+    spec: &'a Spec,
+    config: &'a Config,
+    constants: Constants,
+}
+
+impl<'a> Resizer<'a> {
+    /// `model` is that of `spec` and `config`.
+    pub fn new(spec: &'a Spec, config: &'a Config, model: &Model) -> Resizer<'a> {
+        let mut scratch = model.clone();
+        // Overridden definitions count, as in `Nat = {0, 1, 2}`; so does `Node <- ThreeNodes`.
+        let entries = config.constants.iter().filter(|entry| entry.module.is_none() && entry.arguments.is_empty());
+        let entries = entries
+            .filter(|entry| matches!(entry.value, ConstantValue::Expr(_)) || spec.arity(&entry.name.text) == Some(0));
+        let formulas = entries.filter_map(|entry| scratch.definition(&entry.name.text).ok()).collect_vec();
+        let mut evaluator = quiet_evaluator(&scratch.ir);
+        let constants = formulas.into_iter().filter_map(|formula| {
+            let value = evaluator.constant(formula.expr, &Env::new()).ok()?;
+            let is_small = !value.is_lazy() || value.size_hint().is_some_and(|size| size <= 4096);
+            Some((formula.name, is_small.then(|| value.settled().ok())??))
+        });
+        Resizer { spec, config, constants: constants.collect() }
+    }
+
+    fn instance(&self, constants: &Constants, sources: &mut Sources) -> Option<Instance> {
+        let changed = constants.iter().zip(&self.constants).filter(|(new, old)| new != old);
+        let changes = changed.map(|((name, value), _)| format!("{name} = {value}")).collect_vec();
+        let mut config = self.config.clone();
+        changes.iter().try_for_each(|change| model::set_constant(&mut config, change, sources)).ok()?;
+        let model = Model::new(self.spec, &config).ok()?;
+        check_constant_formulas(&model.assumptions, "assumption", &mut quiet_evaluator(&model.ir)).ok()?;
+        (!changes.is_empty()).then_some(Instance { config, model, changes })
+    }
+
+    /// One larger in every dimension, or in as many as the `ASSUME`s allow.
+    pub fn larger(&self, sources: &mut Sources) -> Option<Instance> {
+        let all = dimensions(&self.constants);
+        self.instance(&grown(&self.constants, &all), sources).or_else(|| {
+            let (mut taken, mut best) = (Vec::new(), None);
+            for &dimension in &all {
+                let more = [&taken[..], &[dimension]].concat();
+                if let Some(instance) = self.instance(&grown(&self.constants, &more), sources) {
+                    (taken, best) = (more, Some(instance));
+                }
+            }
+            best
+        })
+    }
+
+    /// One larger in one dimension at a time, for where all at once is too large.
+    pub fn each_larger(&self, sources: &mut Sources) -> Vec<Instance> {
+        let each = dimensions(&self.constants).into_iter();
+        each.filter_map(|dimension| self.instance(&grown(&self.constants, &[dimension]), sources)).collect()
+    }
+
+    /// With no more than `size` of anything that can do with less. A range of integers counts by its elements.
+    pub fn smaller(&self, size: u64, sources: &mut Sources) -> Option<Instance> {
+        let (mut constants, mut best) = (self.constants.clone(), None);
+        for dimension in dimensions(&self.constants) {
+            let is_large = |constants: &Constants| {
+                let value = constants[dimension].1;
+                value.as_int().map_or_else(|_| value.size_hint().unwrap_or(0), i64::unsigned_abs) > size
+            };
+            let mut trial = constants.clone();
+            for _ in 0..MAX_SHRINKINGS {
+                let Some(fewer) = shrunk(&trial, dimension).filter(|_| is_large(&trial)) else { break };
+                trial = fewer;
+            }
+            if let Some(instance) = self.instance(&trial, sources) {
+                (constants, best) = (trial, Some(instance));
+            }
+        }
+        best
+    }
+}
+
+/// A number that is further than this from the size asked for is a limit that nothing reaches, not a size.
+const MAX_SHRINKINGS: usize = 64;

@@ -1,0 +1,186 @@
+//! A spec's steps on the evaluator, grouped by the action that they are an instance of.
+//!
+//! Every counterexample passes through here before anyone sees it.
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+use tla_grammar::Span;
+
+use super::State;
+use super::space::Space;
+use crate::diagnostic::{Diagnostic, Error, ErrorKind, Result};
+use crate::eval::{self, Action, Evaluator, NextState, Successors};
+use crate::model::ir::{Env, ExprId, Ir};
+use crate::model::{Behaviour, Model};
+use crate::value::Value;
+
+/// All the instances of one action.
+#[derive(Clone, Debug)]
+pub struct Family {
+    pub name: Arc<str>,
+    pub span: Span,
+    /// They share their `body`.
+    pub instances: Vec<Action>,
+}
+
+/// A counterexample to induction.
+#[derive(Clone, Debug)]
+pub struct Cti {
+    pub before: State,
+    pub action: Action,
+    /// The state after the step, or why the step cannot be evaluated.
+    pub after: Result<State>,
+}
+
+/// What a step must not do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Goal {
+    /// Break this formula.
+    Lemma(ExprId),
+    /// Fail to evaluate, or break this formula inside the constraint.
+    Types(ExprId),
+    /// Leave the bounds inside the constraint.
+    Bounds,
+    /// Happen at all.
+    Disabled,
+}
+
+pub struct System {
+    pub init: ExprId,
+    pub families: Vec<Family>,
+    pub space: Space,
+    /// Those in force: none while the `CONSTRAINT` is not assumed.
+    pub constraints: Vec<ExprId>,
+    /// For the actions, which are compiled once.
+    stepper: Evaluator,
+    steps: Vec<Option<NextState>>,
+    /// For lemmas, which come with ever larger IRs.
+    judge: Evaluator,
+}
+
+pub fn behaviour(model: &Model) -> Result<&Behaviour> {
+    model.behaviour.as_ref().ok_or_else(|| {
+        Diagnostic::new(ErrorKind::Config, "the configuration names no behaviour")
+            .help("add INIT and NEXT, or SPECIFICATION")
+    })
+}
+
+/// An evaluator that prints nothing: it sees states that no behaviour reaches.
+pub fn quiet_evaluator(ir: &Arc<Ir>) -> Evaluator {
+    let mut evaluator = Evaluator::for_ir(ir);
+    evaluator.effects().silent = true;
+    evaluator
+}
+
+impl System {
+    pub fn new(model: &Model, space: Space) -> Result<System> {
+        let behaviour = behaviour(model)?;
+        let mut stepper = quiet_evaluator(&model.ir);
+        let mut families: Vec<Family> = Vec::new();
+        for action in eval::actions(&mut stepper, behaviour.next)? {
+            let locals = |action: &Action| action.env.iter().map(|entry| entry.0).collect_vec();
+            let is_kin = |first: &Action| first.body == action.body && locals(first) == locals(&action);
+            match families.iter_mut().find(|family| is_kin(&family.instances[0])) {
+                Some(family) => family.instances.push(action),
+                None => families.push(Family {
+                    name: action.name.clone(),
+                    span: model.ir.span(action.body),
+                    instances: vec![action],
+                }),
+            }
+        }
+        let steps = families.iter().map(|_| None).collect();
+        let judge = quiet_evaluator(&model.ir);
+        Ok(System { init: behaviour.init, families, space, constraints: Vec::new(), stepper, steps, judge })
+    }
+
+    pub fn ir(&self) -> &Arc<Ir> {
+        self.judge.ir()
+    }
+
+    /// Takes an IR that extends the present one.
+    pub fn extend(&mut self, ir: &Arc<Ir>) {
+        if ir.nodes.len() > self.ir().nodes.len() {
+            self.judge = quiet_evaluator(ir);
+        }
+    }
+
+    /// Is it defined and true?
+    pub fn holds(&mut self, formula: ExprId, state: &[Value]) -> bool {
+        self.judge.holds(formula, &Env::new(), state, &[]) == Ok(true)
+    }
+
+    /// Only a constraint that is defined and false cuts a state.
+    pub fn is_inside(&mut self, state: &[Value]) -> bool {
+        self.constraints.iter().all(|&constraint| self.judge.holds(constraint, &Env::new(), state, &[]) != Ok(false))
+    }
+
+    pub fn is_broken_by(&mut self, goal: Goal, after: &[Value]) -> bool {
+        match goal {
+            Goal::Lemma(formula) => !self.holds(formula, after),
+            Goal::Types(formula) => !self.holds(formula, after) && self.is_inside(after),
+            Goal::Bounds => !self.space.contains(after) && self.is_inside(after),
+            Goal::Disabled => true,
+        }
+    }
+
+    pub fn each_initial_state(&mut self, mut visit: impl FnMut(&mut System, &[Value]) -> Result<()>) -> Result<()> {
+        quiet_evaluator(self.ir()).initial_states(self.init, |state| visit(self, state))
+    }
+
+    /// The steps of a family from `before`, each with the index of its instance, and the first instance that fails.
+    pub fn successors(&mut self, family: usize, before: &[Value]) -> (Vec<(usize, State)>, Option<(usize, Error)>) {
+        let instances = &self.families[family].instances;
+        let step = self.steps[family].get_or_insert_with(|| NextState::new(&mut self.stepper, instances));
+        let mut successors = Successors::default();
+        if step.expand(&mut self.stepper, before, &mut successors).is_ok() {
+            return (successors.iter().map(|(instance, after)| (instance, after.to_vec())).collect(), None);
+        }
+        // One failure must not hide the other steps.
+        let (mut found, mut failure) = (Vec::new(), None);
+        for (index, instance) in instances.iter().enumerate() {
+            for part in eval::actions_in(&mut self.stepper, instance, before) {
+                let outcome = Self::run(&mut self.stepper, &part, before, |after| found.push((index, after.to_vec())));
+                failure = failure.or(outcome.err().map(|error| (index, error)));
+            }
+        }
+        (found, failure)
+    }
+
+    fn run(
+        evaluator: &mut Evaluator,
+        action: &Action,
+        before: &[Value],
+        mut visit: impl FnMut(&[Value]),
+    ) -> Result<()> {
+        let prepared = evaluator.prepare_action(action);
+        evaluator.successors(prepared, before, |after| {
+            visit(after);
+            Ok(())
+        })
+    }
+
+    /// A step of `family` from `before` that does what `goal` forbids.
+    pub fn cti_from(&mut self, goal: Goal, family: usize, before: &[Value]) -> Option<Cti> {
+        let (successors, failure) = self.successors(family, before);
+        let (instance, after) = match successors.into_iter().find(|(_, after)| self.is_broken_by(goal, after)) {
+            Some((instance, after)) => (instance, Ok(after)),
+            None => {
+                failure.filter(|_| matches!(goal, Goal::Types(_))).map(|(instance, error)| (instance, Err(error)))?
+            }
+        };
+        Some(Cti { before: before.to_vec(), action: self.families[family].instances[instance].clone(), after })
+    }
+
+    /// The action of a CTI, with the arguments that only its state tells.
+    pub fn exact_action(&mut self, cti: &Cti) -> Action {
+        let parts = eval::actions_in(&mut self.stepper, &cti.action, &cti.before);
+        let is_culprit = |part: &Action| {
+            let mut leads_there = false;
+            let visit = |after: &[Value]| leads_there |= cti.after.as_deref() == Ok(after);
+            Self::run(&mut self.stepper, part, &cti.before, visit).is_err() && cti.after.is_err() || leads_there
+        };
+        parts.into_iter().find(is_culprit).unwrap_or_else(|| cti.action.clone())
+    }
+}
