@@ -29,17 +29,30 @@ enum Then<'a> {
     },
 }
 
+/// Takes a finished state's rank.
+type Finish<'a> = &'a mut dyn FnMut(&mut Machine, u64) -> Result<bool>;
+
 /// Where finished states go.
 struct Sink<'a> {
-    finish: &'a mut dyn FnMut(&mut Machine, u64) -> Result<bool>,
+    finish: Finish<'a>,
     /// Present until the search has branched widely enough to be shared out.
     share: Option<Share>,
     /// The number of branches so far along the current path.
     width: u64,
     /// Counts the subtrees that were shared out.
     rank: u64,
+    /// Forks along the current path.
+    depth: u32,
 }
 
+impl Sink<'_> {
+    fn new(finish: Finish, share: Option<Share>) -> Sink {
+        Sink { finish, share, width: 1, rank: 0, depth: 0 }
+    }
+}
+
+/// Forks between two checks of the stack.
+const FORKS_PER_CHECK: u32 = 16;
 /// Subtrees of the initial states are shared out once there are about this many.
 const SHARED_WIDTH: u64 = 256;
 
@@ -53,7 +66,7 @@ impl Machine {
     ) -> Result<()> {
         let count = self.ir.variables.len();
         let mut finish = |machine: &mut Machine, _| visit(machine.complete(count..2 * count, origin)?).map(|()| true);
-        self.branch(steps, &Then::Finish, &mut Sink { finish: &mut finish, share: None, width: 1, rank: 0 }).map(drop)
+        self.branch(steps, &Then::Finish, &mut Sink::new(&mut finish, None)).map(drop)
     }
 
     pub fn each_initial_state(
@@ -65,18 +78,13 @@ impl Machine {
     ) -> Result<()> {
         let count = self.ir.variables.len();
         let mut finish = |machine: &mut Machine, rank| visit(rank, machine.complete(0..count, origin)?).map(|()| true);
-        self.branch(steps, &Then::Finish, &mut Sink { finish: &mut finish, share: Some(share), width: 1, rank: 0 })
-            .map(drop)
+        self.branch(steps, &Then::Finish, &mut Sink::new(&mut finish, Some(share))).map(drop)
     }
 
     pub fn enabled(&mut self, next: Range<Slot>, steps: &[Step]) -> Result<bool> {
         let range = next.start as usize..next.end as usize;
         self.slots[range].fill(Value::UNSET);
-        Ok(!self.branch(
-            steps,
-            &Then::Finish,
-            &mut Sink { finish: &mut |_, _| Ok(false), share: None, width: 1, rank: 0 },
-        )?)
+        Ok(!self.branch(steps, &Then::Finish, &mut Sink::new(&mut |_, _| Ok(false), None))?)
     }
 
     #[inline]
@@ -146,7 +154,15 @@ impl Machine {
                 }
                 _ => {
                     let after = Then::Steps(rest, then);
-                    return deeper(|| self.fork(step, if rest.is_empty() { then } else { &after }, sink));
+                    let then = if rest.is_empty() { then } else { &after };
+                    sink.depth += 1;
+                    let result = if sink.depth.is_multiple_of(FORKS_PER_CHECK) {
+                        deeper(|| self.fork(step, then, sink))
+                    } else {
+                        self.fork(step, then, sink)
+                    };
+                    sink.depth -= 1;
+                    return result;
                 }
             };
             if !goes_on {

@@ -7,8 +7,10 @@ use crate::value::Value;
 
 pub(super) const MAX_INPUTS: usize = 7;
 const FIRST_BITS: u32 = 6;
-/// Up to this size a table grows without having to show a profit: it is small, and still cold.
-const TRIAL_BITS: u32 = 12;
+/// Up to this size a table stays in the processor's cache, and grows without having to show a profit.
+const CHEAP_BITS: u32 = 8;
+/// A read from main memory, in the machine's units of work.
+const MEMORY_COST: u64 = 48;
 const MAX_BITS: u32 = 18;
 /// Values that the tables of one machine may hold together.
 pub(super) const BUDGET: usize = 12 << 20;
@@ -69,14 +71,16 @@ impl Memo {
     fn review(&mut self, width: usize, budget: &mut usize) {
         let (hits, misses) = (u64::from(self.hits), u64::from(self.misses));
         let cost = self.work / misses;
-        let lookup_cost = 1 + width as u64 + u64::from(self.bits.saturating_sub(TRIAL_BITS));
-        let pays = hits * cost > (hits + 2 * misses) * lookup_cost;
-        let may_pay = self.bits < TRIAL_BITS || (self.bits < 16 && cost > 8 * lookup_cost && hits * 16 > misses);
+        let lookup_cost = |bits: u32| 1 + width as u64 / 2 + (1 << bits.saturating_sub(CHEAP_BITS)).min(MEMORY_COST);
+        let pays = hits * cost > hits * lookup_cost(0) + misses * (lookup_cost(0) + lookup_cost(self.bits));
         let bits = (self.bits + 2).clamp(FIRST_BITS, MAX_BITS);
         let size = (width + 1) << bits;
-        if !pays && !may_pay {
+        // More room helps only where results are asked for again, and a larger table is slower to read.
+        let is_promising = cost > 2 * lookup_cost(bits) && (pays || hits * 8 > misses || self.bits < 12);
+        let grows = bits > self.bits && (bits <= CHEAP_BITS || (is_promising && size <= *budget));
+        if !grows && !pays {
             self.asleep = self.misses.saturating_mul(64);
-        } else if bits > self.bits && (size <= *budget || bits == FIRST_BITS) {
+        } else if grows {
             let old = std::mem::replace(&mut self.rows, vec![Value::UNSET; size]);
             *budget = (*budget + old.len()).saturating_sub(size);
             self.bits = bits;

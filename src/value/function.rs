@@ -63,9 +63,7 @@ impl Value {
     pub fn domain(self) -> Result<Value> {
         match self.tag() {
             tag::FUNCTION => Ok(self.function_domain()),
-            tag::SEQ => {
-                Ok(Value::sorted_set(&(1..=heap::items(self).len() as i64).map(Value::int).collect::<Values>()))
-            }
+            tag::SEQ => Value::interval(1, heap::items(self).len() as i64).settled(),
             _ => match self.lazy() {
                 Some(Lazy::Function { domain, .. }) => Ok(domain),
                 Some(Lazy::Patched { function, .. }) => function.domain(),

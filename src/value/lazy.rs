@@ -61,12 +61,12 @@ type Visitor<'a> = &'a mut dyn FnMut(Value) -> Result<bool>;
 static BODIES: RwLock<Vec<Body>> = RwLock::new(Vec::new());
 static LISTINGS: LazyLock<RwLock<HashMap<Value, Value>>> = LazyLock::new(RwLock::default);
 
-const ANSWER_BITS: u32 = 13;
+const ANSWER_BITS: u32 = 12;
 
 thread_local! {
-    /// Recent answers to `\in`. A type invariant asks about the same parts of a state again and again.
-    static ANSWERS: [Cell<(Value, Value, bool)>; 1 << ANSWER_BITS] =
-        const { [const { Cell::new((Value(0), Value(0), false)) }; 1 << ANSWER_BITS] };
+    /// A lazy set, a question and its answer: whether an element is in the set or, for `UNSET` and `EACH`, its listing. A type
+    /// invariant asks about the same parts of a state again and again.
+    static ANSWERS: [Cell<[Value; 3]>; 1 << ANSWER_BITS] = const { [const { Cell::new([Value(0); 3]) }; 1 << ANSWER_BITS] };
 }
 
 /// An expression of one argument, with the values that it captured.
@@ -277,6 +277,9 @@ fn visit_functions(domain: Value, choices: &[&[Value]], visitor: Visitor) -> Res
 }
 
 impl Value {
+    /// Like `UNSET`, no TLA+ value: a string whose place the heap never uses.
+    const EACH: Value = Value(tag::STR);
+
     #[inline]
     pub fn lazy(self) -> Option<Lazy> {
         self.is_lazy().then(|| Lazy::of(self))
@@ -302,9 +305,8 @@ impl Value {
         if self.is_lazy() { self.settle_lazy() } else { Ok(self) }
     }
 
-    #[cold]
     fn settle_lazy(self) -> Result<Value> {
-        if self.is_listable() { self.listing() } else { Ok(self) }
+        self.answer(Value::UNSET, || if self.is_listable() { self.listing() } else { Ok(self) })
     }
 
     fn listing(self) -> Result<Value> {
@@ -329,18 +331,18 @@ impl Value {
     }
 
     pub(super) fn lazy_contains(self, element: Value) -> Result<bool> {
-        let lazy = self.lazy().ok_or_else(|| self.is_not("a set"))?;
-        if !element.is_container() {
-            return deeper(|| lazy.contains(self, element));
+        if !self.is_lazy() {
+            return Err(self.is_not("a set"));
         }
-        let place = (self.0.wrapping_mul(31) ^ element.0).wrapping_mul(0x9e37_79b9) as usize >> (32 - ANSWER_BITS);
+        Ok(self.answer(element, || deeper(|| Lazy::of(self).contains(self, element)).map(Value::bool))? == Value::TRUE)
+    }
+
+    #[inline(always)]
+    fn answer(self, question: Value, compute: impl FnOnce() -> Result<Value>) -> Result<Value> {
+        let place = (self.0.wrapping_mul(31) ^ question.0).wrapping_mul(0x9e37_79b9) as usize >> (32 - ANSWER_BITS);
         match ANSWERS.with(|answers| answers[place].get()) {
-            (set, known, answer) if (set, known) == (self, element) => Ok(answer),
-            _ => {
-                let answer = deeper(|| lazy.contains(self, element))?;
-                ANSWERS.with(|answers| answers[place].set((self, element, answer)));
-                Ok(answer)
-            }
+            [set, known, answer] if [set, known] == [self, question] => Ok(answer),
+            _ => compute().inspect(|&answer| ANSWERS.with(|answers| answers[place].set([self, question, answer]))),
         }
     }
 
@@ -367,8 +369,9 @@ impl Value {
     }
 
     fn all_lazy_elements(self, test: Visitor) -> Result<bool> {
-        if self.size_hint().is_some_and(|size| size <= 1 << 16) {
-            return all(self.elements()?, test);
+        let if_small = || if self.size_hint().is_some_and(|size| size <= 1 << 16) { self.listing() } else { Ok(self) };
+        if let Some(items) = self.answer(Value::EACH, if_small)?.listed() {
+            return all(items, test);
         }
         let mut visits = 0;
         let limit = if self.size_hint().is_some_and(|size| size <= MAX_VISITS as u64) { MAX_VISITS } else { 1 << 20 };

@@ -1,6 +1,7 @@
 //! Operators on sets.
 
 use std::cmp::Ordering;
+use std::sync::OnceLock;
 
 use super::lazy::{Lazy, MAX_SET_SIZE, too_large};
 use super::{Value, Values, heap, order, tag};
@@ -45,8 +46,14 @@ impl Value {
 
     /// `low..high`
     pub fn interval(low: i64, high: i64) -> Value {
-        if high.saturating_sub(low) < 64 {
-            Value::sorted_set(&(low..=high).map(Value::int).collect::<Values>())
+        static FROM_ONE: [OnceLock<Value>; 64] = [const { OnceLock::new() }; 64];
+        let listed = || Value::sorted_set(&(low..=high).map(Value::int).collect::<Values>());
+        if low == 1
+            && let Some(known) = FROM_ONE.get(high as usize)
+        {
+            *known.get_or_init(listed)
+        } else if high.saturating_sub(low) < 64 {
+            listed()
         } else {
             Lazy::Interval(low, high).value()
         }
