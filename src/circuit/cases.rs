@@ -11,6 +11,8 @@ use crate::value::{Value, deeper};
 
 /// The most cases that one value is ever split into.
 const MAX_CASES: usize = 1 << 16;
+/// Past this many cases, only those that samples show are kept, if there are samples.
+const MAX_UNSAMPLED_CASES: usize = 512;
 
 impl Circuit {
     pub fn ite(&mut self, condition: Lit, then: Sym, otherwise: Sym) -> Sym {
@@ -189,11 +191,14 @@ impl Circuit {
         let mut partial = vec![(Vec::new(), Lit::TRUE)];
         for choice in choices {
             self.spend(partial.len() * choice.len())?;
+            let is_large = partial.len() * choice.len() > MAX_UNSAMPLED_CASES && partial.len() > 1 && choice.len() > 1;
             let mut longer = Vec::new();
             for (chosen, condition) in &partial {
                 for &(item, lit) in choice {
                     let both = self.gates.and(*condition, lit);
-                    if both != Lit::FALSE {
+                    if is_large && self.is_unlikely(both) {
+                        self.fail(both);
+                    } else if both != Lit::FALSE {
                         longer.push(([chosen, &[item][..]].concat(), both));
                     }
                 }

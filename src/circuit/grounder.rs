@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 use super::recursion::Calls;
 use super::symbolic::unsupported;
 use super::{Choices, Circuit, Entry, Lit, Sym};
-use crate::diagnostic::Result;
+use crate::diagnostic::{Error, Result};
 use crate::eval::{Evaluator, Uses};
 use crate::library::Op;
 use crate::model::Model;
@@ -47,6 +47,8 @@ pub struct Grounder {
     pub(super) next: Vec<Sym>,
     memos: HashMap<(Key, bool), Memo>,
     pub(super) calls: Calls,
+    /// If present, a part that does not ground fails where it is reached, and the reason is added here.
+    pub left_out: Option<Vec<Error>>,
 }
 
 impl Grounder {
@@ -61,6 +63,7 @@ impl Grounder {
             next: Vec::new(),
             memos: HashMap::new(),
             calls: Calls::default(),
+            left_out: None,
         }
     }
 
@@ -69,6 +72,12 @@ impl Grounder {
         if !Arc::ptr_eq(&self.ir, &model.ir) {
             (self.ir, self.evaluator) = (model.ir.clone(), Evaluator::new(model));
         }
+    }
+
+    /// Makes all that may depend on the order of model values fail. Call it before grounding anything.
+    pub fn watch_order(&mut self) {
+        self.circuit.watches_order = true;
+        self.evaluator.watch_order(true);
     }
 
     pub fn locals_of(env: &Env) -> Vec<(LocalId, Sym)> {
@@ -119,9 +128,15 @@ impl Grounder {
         }
         let result = self.attempt(work);
         self.calls.widen();
-        let (result, fails) = result?;
+        let (result, fails) = match (result, &mut self.left_out) {
+            (Err(reason), Some(reasons)) if self.circuit.afford(1).is_ok() => {
+                reasons.push(reason);
+                (None, Lit::TRUE)
+            }
+            (result, _) => result.map(|(result, fails)| (Some(result), fails))?,
+        };
         self.circuit.fail_if_both(condition, fails);
-        Ok(Some(result))
+        Ok(result)
     }
 
     pub(super) fn with<T>(&mut self, local: LocalId, value: Sym, work: impl FnOnce(&mut Grounder) -> T) -> T {
@@ -217,7 +232,9 @@ impl Grounder {
         let env = uses.locals.iter().map(|&local| (local, value(&self.locals[local.0 as usize].0))).collect();
         let [state, next] = [&self.current, &self.next].map(|state| state.iter().map(value).collect::<Vec<_>>());
         self.circuit.count_steps(4);
-        self.circuit.outcome(self.evaluator.value(id, &env, &state, &next))
+        let order_uses = self.evaluator.order_uses();
+        let result = self.evaluator.value(id, &env, &state, &next);
+        if self.evaluator.order_uses() == order_uses { self.circuit.outcome(result) } else { self.circuit.undefined() }
     }
 
     fn compound(&mut self, id: ExprId, guard: bool) -> Result<Sym> {
@@ -401,11 +418,16 @@ impl Grounder {
             return Ok(self.circuit.function(entries.collect()));
         }
         let (mut rows, mut none_yet) = (Vec::new(), Lit::TRUE);
+        // A second witness shows that the choice went by the order.
+        let has_rivals = binder == Binder::Choose && self.circuit.order_matters(&members);
         for &(value, present) in members.iter() {
-            let reached = self.circuit.gates.and(present, none_yet);
+            let reached = if has_rivals { present } else { self.circuit.gates.and(present, none_yet) };
             let passes = self.under(reached, |g| holds(g, Sym::Const(value), false))?.unwrap_or(Lit::FALSE);
             let passes = self.circuit.gates.and(present, passes);
             rows.push((value, self.circuit.gates.and(passes, none_yet)));
+            if has_rivals {
+                self.circuit.fail_if_both(passes, !none_yet);
+            }
             if binder == Binder::Choose {
                 none_yet = self.circuit.gates.and(none_yet, !passes);
             }
@@ -428,6 +450,11 @@ impl Grounder {
             items.extend(places.into_iter().map(|place| (circuit.gates.and(parts.is_function, place.0), place.1)));
         }
         let members = circuit.under(!parts.is_function, |circuit| circuit.members(over))?;
+        if circuit.order_matters(&members) {
+            let size = circuit.count(&members)?;
+            let several = circuit.less(Op::Less, Sym::Const(Value::int(1)), size)?;
+            circuit.fail_if_both(parts.is_set, several);
+        }
         items.extend(members.iter().map(|member| (circuit.gates.and(parts.is_set, member.1), Sym::Const(member.0))));
         Ok(items)
     }

@@ -7,7 +7,7 @@ use std::ops::Range;
 use hashbrown::HashMap;
 
 use super::symbolic::Entry;
-use super::{Circuit, Lit, Shape, Sym};
+use super::{Circuit, Form, Lit, Shape, Sym};
 use crate::diagnostic::Result;
 use crate::value::{Value, Values, deeper};
 
@@ -54,6 +54,19 @@ pub struct SymbolicState {
     /// The atoms are the row of some state. Gates over them mean nothing where this is false.
     pub well_formed: Lit,
 }
+
+/// Something that can stand at a place in a state.
+#[derive(Clone, Copy, Debug)]
+pub enum Fact {
+    Scalar(Value),
+    Set,
+    Member(Value),
+    Function,
+}
+
+/// Takes a path of keys, a fact there, and atoms of which an odd number are set just where it holds. `None` is an
+/// atom that is always set.
+type FactVisitor<'a> = &'a mut dyn FnMut(&[Value], Fact, &[Option<usize>]);
 
 fn bit(row: &[u64], atom: usize) -> bool {
     row[atom / 64] >> (atom % 64) & 1 == 1
@@ -128,6 +141,32 @@ impl Slot {
         }
     }
 
+    fn each_fact(&self, path: &mut Vec<Value>, active: &[Option<usize>], visit: FactVisitor) {
+        let chosen = |alternative: usize| match self.atom_of(alternative) {
+            None => active.iter().copied().chain((self.alternatives == 2).then_some(Some(self.atoms.start))).collect(),
+            atom => vec![atom],
+        };
+        for (alternative, &scalar) in self.scalars.values.iter().enumerate() {
+            visit(path, Fact::Scalar(scalar), &chosen(alternative));
+        }
+        if let Some((first, universe)) = &self.set {
+            visit(path, Fact::Set, &chosen(self.scalars.values.len()));
+            (*first..)
+                .zip(&universe.values)
+                .for_each(|(atom, &member)| visit(path, Fact::Member(member), &[Some(atom)]));
+        }
+        if let Some((keys, fields)) = &self.function {
+            let is_function = chosen(self.alternatives - 1);
+            visit(path, Fact::Function, &is_function);
+            for (&key, (presence, slot)) in keys.values.iter().zip(fields) {
+                path.push(key);
+                let present = if presence.is_some() { std::slice::from_ref(presence) } else { &is_function };
+                deeper(|| slot.each_fact(path, present, visit));
+                path.pop();
+            }
+        }
+    }
+
     /// Makes the inputs of this slot, which holds a value where `active` is true.
     fn symbolic(&self, circuit: &mut Circuit, active: Lit, state: &mut SymbolicState) -> Sym {
         let gates = &mut circuit.gates;
@@ -183,8 +222,23 @@ impl Slot {
     }
 
     /// Writes the atoms of `value` where `active` is true, and returns where it is active and does not fit.
-    fn write(&self, circuit: &mut Circuit, value: Sym, active: Lit, atoms: &mut [Lit]) -> Result<Lit> {
+    /// `before` is the slot's own symbolic value and the atoms of its state, if the slot is always active.
+    fn write(
+        &self,
+        circuit: &mut Circuit,
+        value: Sym,
+        before: Option<(Sym, &[Lit])>,
+        active: Lit,
+        atoms: &mut [Lit],
+    ) -> Result<Lit> {
+        if let (Some((old, old_atoms)), Lit::TRUE) = (before, active)
+            && old == value
+        {
+            atoms[self.atoms.clone()].copy_from_slice(&old_atoms[self.atoms.clone()]);
+            return Ok(Lit::FALSE);
+        }
         let parts = circuit.parts(value)?;
+        circuit.count_steps((parts.scalars.len() + parts.members.len() + parts.entries.len()) / 4);
         let mut misfits = Vec::new();
         let mut choose = |circuit: &mut Circuit, alternative: usize, lit: Lit| {
             let chosen = circuit.gates.and(active, lit);
@@ -207,22 +261,31 @@ impl Slot {
         let as_set = enter(self.set.is_some(), self.scalars.values.len(), parts.is_set);
         let as_function = enter(self.function.is_some(), self.alternatives.saturating_sub(1), parts.is_function);
         if let Some((first, universe)) = &self.set {
+            let mut expected = 0;
             for &(element, lit) in parts.members.iter() {
                 let lit = circuit.gates.and(as_set, lit);
-                match universe.index.get(&element) {
-                    Some(index) => atoms[first + index] = lit,
+                let is_next = universe.values.get(expected) == Some(&element);
+                match if is_next { Some(expected) } else { universe.index.get(&element).copied() } {
+                    Some(index) => (atoms[first + index], expected) = (lit, index + 1),
                     None => misfits.push(lit),
                 }
             }
         }
         if let Some((keys, fields)) = &self.function {
             let mut present = vec![Lit::FALSE; fields.len()];
+            let old_entries = before.and_then(|(old, _)| match circuit.form(old) {
+                Some(Form::Function(entries)) if entries.len() == fields.len() => Some(entries.clone()),
+                _ => None,
+            });
             for entry in parts.entries.iter() {
                 let lit = circuit.gates.and(as_function, entry.present);
                 match keys.index.get(&entry.key) {
                     Some(&index) => {
                         present[index] = lit;
-                        misfits.push(deeper(|| fields[index].1.write(circuit, entry.value, lit, atoms))?);
+                        let old =
+                            old_entries.as_ref().map(|entries| entries[index]).filter(|old| old.present == Lit::TRUE);
+                        let before = old.zip(before).map(|(old, before)| (old.value, before.1));
+                        misfits.push(deeper(|| fields[index].1.write(circuit, entry.value, before, lit, atoms))?);
                     }
                     None => misfits.push(lit),
                 }
@@ -258,6 +321,11 @@ impl Layout {
         self.variables[variable].atoms.clone()
     }
 
+    /// Visits every fact that can hold of a variable.
+    pub fn each_fact(&self, variable: usize, visit: FactVisitor) {
+        self.variables[variable].each_fact(&mut Vec::new(), &[None], visit);
+    }
+
     /// Overwrites `row`, and says whether the state fits.
     #[must_use]
     pub fn encode(&self, state: &[Value], row: &mut [u64]) -> bool {
@@ -280,6 +348,12 @@ impl Layout {
         state
     }
 
+    /// The atoms of any symbolic state, and the condition that it fits.
+    pub fn atoms_for(&self, circuit: &mut Circuit, state: &[Sym]) -> Result<(Vec<Lit>, Lit)> {
+        let (atoms, values) = (vec![Lit::FALSE; self.atoms], vec![Sym::UNSET; state.len()]);
+        self.atoms_after(circuit, &SymbolicState { values, atoms, well_formed: Lit::TRUE }, state)
+    }
+
     /// The atoms of `next`, a state computed from `current`, and the condition that it fits.
     pub fn atoms_after(&self, circuit: &mut Circuit, current: &SymbolicState, next: &[Sym]) -> Result<(Vec<Lit>, Lit)> {
         let mut atoms = current.atoms.clone();
@@ -287,7 +361,7 @@ impl Layout {
         for ((slot, &old), &new) in self.variables.iter().zip(&current.values).zip(next) {
             if old != new {
                 atoms[slot.atoms.clone()].fill(Lit::FALSE);
-                let misfit = slot.write(circuit, new, Lit::TRUE, &mut atoms)?;
+                let misfit = slot.write(circuit, new, Some((old, &current.atoms)), Lit::TRUE, &mut atoms)?;
                 fits = circuit.gates.and(fits, !misfit);
             }
         }

@@ -18,6 +18,7 @@ mod layout;
 mod operators;
 mod program;
 mod recursion;
+mod samples;
 mod sets;
 mod shape;
 mod symbolic;
@@ -26,7 +27,11 @@ pub use actions::{Branch, Branches};
 pub use choices::Choices;
 pub use gates::{Assignment, Gate, Gates, Lit};
 pub use grounder::{Grounded, Grounder, Locals};
-pub use layout::{Layout, SymbolicState};
-pub use program::{LANES, Lanes, Program, Registers, ones, transpose};
+pub use layout::{Fact, Layout, SymbolicState};
+pub use program::{LANES, Lanes, Program, Registers, ones, transpose, untranspose};
+pub use samples::Samples;
 pub use shape::{Field, Shape};
 pub use symbolic::{Circuit, Described, Entry, Form, Parts, Sym, Table};
+
+#[cfg(test)]
+mod tests;

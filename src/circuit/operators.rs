@@ -10,6 +10,14 @@ use crate::value::{Value, Values};
 impl Circuit {
     pub fn operate(&mut self, op: Op, args: &[Sym]) -> Result<Sym> {
         self.spend(1)?;
+        if let Op::Native(native) = op
+            && self.watches_order
+            && native.goes_by_order()
+        {
+            let by_order = |values: &[Value]| values.iter().any(|value| value.has_model_values());
+            return self
+                .tabulate(args, |values| if by_order(values) { Err(crate::fault!("")) } else { op.apply(values) });
+        }
         if let Some(values) = args.iter().map(|arg| arg.constant()).collect::<Option<Values>>() {
             return Ok(self.outcome(op.apply(&values)));
         }

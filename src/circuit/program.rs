@@ -88,7 +88,6 @@ impl Not for Lanes {
 
 /// Turns up to [`LANES`] rows of `words` words each into one column for each bit. Lanes past the last row are 0.
 pub fn transpose(rows: &[u64], words: usize, columns: &mut Vec<Lanes>) {
-    columns.clear();
     columns.resize(words * 64, Lanes::NONE);
     dispatch!(Level::new(), _ => transpose_blocks(rows, words, columns));
 }
@@ -96,17 +95,35 @@ pub fn transpose(rows: &[u64], words: usize, columns: &mut Vec<Lanes>) {
 #[inline(always)]
 fn transpose_blocks(rows: &[u64], words: usize, columns: &mut [Lanes]) {
     for (word, block) in columns.as_chunks_mut::<64>().0.iter_mut().enumerate() {
+        if rows.len() < LANES * words {
+            block.fill(Lanes::NONE);
+        }
         for (lane, row) in rows.chunks_exact(words).enumerate() {
             block[lane % 64].0[lane / 64] = row[word];
         }
-        // Eight 64 by 64 matrices side by side: swap the off-diagonal quarters, then the quarters of those.
-        swap_quarters::<32>(block);
-        swap_quarters::<16>(block);
-        swap_quarters::<8>(block);
-        swap_quarters::<4>(block);
-        swap_quarters::<2>(block);
-        swap_quarters::<1>(block);
+        transpose_block(block);
     }
+}
+
+/// The reverse of [`transpose`]. It overwrites all of `rows`, and spoils `columns`.
+pub fn untranspose(columns: &mut [Lanes], words: usize, rows: &mut [u64]) {
+    for (word, block) in columns.as_chunks_mut::<64>().0.iter_mut().enumerate() {
+        dispatch!(Level::new(), _ => transpose_block(block));
+        for (lane, row) in rows.chunks_exact_mut(words).enumerate() {
+            row[word] = block[lane % 64].0[lane / 64];
+        }
+    }
+}
+
+/// Eight 64 by 64 matrices side by side: swaps the off-diagonal quarters, then the quarters of those.
+#[inline(always)]
+fn transpose_block(block: &mut [Lanes; 64]) {
+    swap_quarters::<32>(block);
+    swap_quarters::<16>(block);
+    swap_quarters::<8>(block);
+    swap_quarters::<4>(block);
+    swap_quarters::<2>(block);
+    swap_quarters::<1>(block);
 }
 
 #[inline(always)]

@@ -84,7 +84,9 @@ impl Grounder {
             count > 1 && fails != Lit::TRUE
         };
         let splittable: Vec<bool> = bindings.iter().map(is_few).collect();
-        let Some(index) = splittable.iter().position(|&few| few).filter(|_| product <= MAX_SPLIT) else {
+        // Samples tell where a symbolic recursion ends, which spares following every path.
+        let is_worth_it = product <= MAX_SPLIT && self.circuit.samples.is_none();
+        let Some(index) = splittable.iter().position(|&few| few).filter(|_| is_worth_it) else {
             return self.enter(body, &bindings);
         };
         let (value, fails) = bindings[index].1;
@@ -107,7 +109,8 @@ impl Grounder {
         self.with_all(bindings, |grounder| {
             let (key, _) = grounder.key(body);
             let calls = &mut grounder.calls;
-            if allowance == Some(0) || calls.open.len() == MAX_DEPTH || calls.open.contains(&key) {
+            let is_unlikely = size > 0 && calls.path.last().is_some_and(|&path| grounder.circuit.is_unlikely(path));
+            if is_unlikely || allowance == Some(0) || calls.open.len() == MAX_DEPTH || calls.open.contains(&key) {
                 calls.cuts += 1;
                 return Ok(grounder.circuit.undefined());
             }

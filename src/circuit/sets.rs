@@ -427,6 +427,11 @@ impl Circuit {
         Ok(self.gates.and(has_domain, has_range))
     }
 
+    /// Must going through these elements in order be reported?
+    pub(super) fn order_matters(&self, members: &Table) -> bool {
+        self.watches_order && members.iter().any(|member| member.0.has_model_values())
+    }
+
     pub(super) fn cardinality(&mut self, set: Sym) -> Result<Sym> {
         self.remembered((Question::Cardinality, set, set), |circuit| {
             let members = circuit.members(set)?;

@@ -78,17 +78,49 @@ impl Shape {
         }
     }
 
+    /// The shape with each scalar, element and key replaced by its image, which must be one to one.
+    pub fn mapped(&self, image: &impl Fn(Value) -> Value) -> Shape {
+        let each = |values: &BTreeSet<Value>| values.iter().map(|&value| image(value)).collect();
+        let field = |field: &Field| Field { optional: field.optional, shape: deeper(|| field.shape.mapped(image)) };
+        let fields = |fields: &BTreeMap<Value, Field>| fields.iter().map(|(&key, f)| (image(key), field(f))).collect();
+        Shape {
+            scalars: each(&self.scalars),
+            set: self.set.as_ref().map(each),
+            function: self.function.as_ref().map(fields),
+        }
+    }
+
     /// Widens the shape to allow a settled value.
     pub fn learn(&mut self, value: Value) {
+        self.learn_beside(value, Value::UNSET);
+    }
+
+    /// Like [`Shape::learn`], but quicker where `value` has much in common with one that is `known` to be allowed.
+    pub fn learn_beside(&mut self, value: Value, known: Value) {
+        if value == known {
+            return;
+        }
         if let Some(elements) = value.listed() {
-            self.set.get_or_insert_default().extend(elements);
+            let (universe, mut known) = (self.set.get_or_insert_default(), known.listed().unwrap_or_default());
+            for element in elements {
+                match known.iter().take(3).position(|other| other == element) {
+                    Some(at) => known = &known[at + 1..],
+                    None => _ = universe.insert(*element),
+                }
+            }
+        } else if let (true, Some(fields), Ok(pairs), Ok(old)) =
+            (value.has_domain_of(known), &mut self.function, value.pairs(), known.function_values())
+        {
+            for ((key, part), &old) in pairs.zip(old).filter(|((_, part), old)| part != *old) {
+                deeper(|| fields.entry(key).or_insert_with(Field::absent).shape.learn_beside(part, old));
+            }
         } else if let Ok(pairs) = value.pairs() {
             let optional = self.function.is_some();
             let fields = self.function.get_or_insert_default();
             let mut keys = 0;
             for (key, part) in pairs {
                 let field = fields.entry(key).or_insert_with(|| Field { optional, shape: Shape::default() });
-                deeper(|| field.shape.learn(part));
+                deeper(|| field.shape.learn_beside(part, known.find(key).map_or(Value::UNSET, |old| old.1)));
                 keys += 1;
             }
             if keys < fields.len() {

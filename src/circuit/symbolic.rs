@@ -10,7 +10,7 @@ use std::sync::{Arc, OnceLock};
 use hashbrown::HashMap;
 use itertools::Itertools;
 
-use super::{Assignment, Gates, Lit};
+use super::{Assignment, Gates, Lit, Samples};
 use crate::diagnostic::{Diagnostic, Error, ErrorKind, Result};
 use crate::value::{Value, deeper};
 
@@ -158,6 +158,10 @@ pub(super) enum Question {
 #[derive(Clone)]
 pub struct Circuit {
     pub gates: Gates,
+    /// With samples, what would be large is limited to what they show, and fails elsewhere.
+    pub samples: Option<Samples>,
+    /// An operator that goes by the order of model values fails, as a search under a symmetry needs.
+    pub(super) watches_order: bool,
     forms: Vec<Form>,
     handles: HashMap<Form, u32>,
     answers: HashMap<(Question, Sym, Sym), (Sym, Lit)>,
@@ -172,6 +176,8 @@ impl Default for Circuit {
     fn default() -> Circuit {
         let mut circuit = Circuit {
             gates: Gates::default(),
+            samples: None,
+            watches_order: false,
             forms: Vec::new(),
             handles: HashMap::new(),
             answers: HashMap::new(),
@@ -221,6 +227,12 @@ impl Circuit {
     /// Counts work in an operation that cannot be refused; the next one that can, will be.
     pub(super) fn count_steps(&mut self, steps: usize) {
         self.steps += steps as u64;
+    }
+
+    /// Are there samples, and does none of them meet the condition?
+    pub(super) fn is_unlikely(&mut self, condition: Lit) -> bool {
+        self.steps += 1;
+        self.samples.as_mut().is_some_and(|samples| !samples.show(&self.gates, condition))
     }
 
     /// Fails everywhere.

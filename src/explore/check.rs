@@ -97,7 +97,7 @@ fn summary(search: &mut Search) -> Outcome {
         coverage,
         used_symmetry: !search.task.symmetry.is_trivial(),
         states_by_depth: std::mem::take(&mut search.states_by_depth),
-        explanation: std::mem::take(&mut search.explanation),
+        explanation: search.chooser.as_ref().map(|chooser| chooser.explanation(search)).unwrap_or_default(),
         ..Outcome::new(Verdict::Ok)
     }
 }

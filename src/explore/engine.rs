@@ -34,6 +34,17 @@ pub struct RowSlice<'a> {
     pub values: &'a [Value],
 }
 
+impl<'a> RowSlice<'a> {
+    #[inline]
+    pub fn slice(self, rows: std::ops::Range<usize>, format: Format) -> RowSlice<'a> {
+        RowSlice {
+            len: rows.len(),
+            words: &self.words[rows.start * format.words..rows.end * format.words],
+            values: &self.values[rows.start * format.values..rows.end * format.values],
+        }
+    }
+}
+
 impl Rows {
     pub fn clear(&mut self) {
         self.len = 0;
@@ -43,11 +54,7 @@ impl Rows {
 
     #[inline]
     pub fn slice(&self, rows: std::ops::Range<usize>, format: Format) -> RowSlice<'_> {
-        RowSlice {
-            len: rows.len(),
-            words: &self.words[rows.start * format.words..rows.end * format.words],
-            values: &self.values[rows.start * format.values..rows.end * format.values],
-        }
+        RowSlice { len: self.len, words: &self.words, values: &self.values }.slice(rows, format)
     }
 
     #[inline]

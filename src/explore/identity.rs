@@ -14,7 +14,7 @@ use crate::diagnostic::Result;
 use crate::eval::{Evaluator, Prepared};
 use crate::library::Op;
 use crate::model::Model;
-use crate::model::ir::{Env, Expr};
+use crate::model::ir::{Env, Expr, ExprId};
 use crate::value::{Value, Values, View, deeper};
 
 /// Fingerprints that the cache of one worker holds, at first and at most.
@@ -34,15 +34,18 @@ enum Method {
     Refinement(Refiner),
 }
 
+/// The components of the `VIEW` if it is written as a tuple, or else the whole of it.
+pub fn view_parts(model: &Model) -> Option<Vec<ExprId>> {
+    model.view.as_ref().map(|view| match model.ir.expr(model.ir.unwrapped(view.expr)) {
+        Expr::Op(Op::Tuple, parts) => parts.clone(),
+        _ => vec![view.expr],
+    })
+}
+
 impl Identifier {
     pub fn new(model: &Model, symmetry: &Arc<Symmetry>, evaluator: &mut Evaluator) -> Identifier {
-        let view = model.view.as_ref().map(|view| {
-            let parts = match model.ir.expr(model.ir.unwrapped(view.expr)) {
-                Expr::Op(Op::Tuple, parts) => parts.clone(),
-                _ => vec![view.expr],
-            };
-            parts.into_iter().map(|part| evaluator.prepare(part, &Env::new())).collect::<Vec<_>>()
-        });
+        let view = view_parts(model)
+            .map(|parts| parts.into_iter().map(|part| evaluator.prepare(part, &Env::new())).collect::<Vec<_>>());
         let width = view.as_ref().map_or(model.ir.variables.len(), Vec::len);
         let method = match symmetry.permutations() {
             Some(permutations) => Method::Lanes(Lanes::new(symmetry.clone(), permutations.len(), width)),

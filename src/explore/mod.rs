@@ -5,6 +5,7 @@
 
 mod check;
 pub mod checks;
+mod circuit_engine;
 pub mod conformance;
 mod engine;
 mod eval_engine;

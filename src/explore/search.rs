@@ -4,6 +4,7 @@ use std::time::Instant;
 
 use rayon::prelude::*;
 
+use super::circuit_engine::Chooser;
 use super::engine::{Cause, Format, Problem, RowSlice, Rows, Tally};
 use super::eval_engine::EvalEngine;
 use super::frontier::{BLOCK_ROWS, Frontier};
@@ -65,7 +66,8 @@ pub(super) struct Search<'a> {
     pub states_by_depth: Vec<u64>,
     /// Every state, if they are kept.
     pub states: Option<Vec<Value>>,
-    pub explanation: Vec<String>,
+    /// Picks the engine. It is absent while it does so.
+    pub chooser: Option<Chooser<'a>>,
     /// One worker's time for one parent in the last wave.
     pub seconds_per_state: f64,
 }
@@ -95,13 +97,14 @@ impl<'a> Search<'a> {
             expanded: 0,
             states_by_depth: Vec::new(),
             states: (options.keep_states || task.is_stateful).then(Vec::new),
-            explanation: Vec::new(),
+            chooser: None,
             seconds_per_state: 10e-6,
         }
     }
 
     pub fn run(&mut self) -> Result<(), Halt> {
         self.seed()?;
+        self.chooser = Some(Chooser::default());
         let mut next_liveness_check = FIRST_LIVENESS_CHECK;
         while !self.frontiers[1].is_empty() {
             self.frontiers.swap(0, 1);
@@ -184,7 +187,10 @@ impl<'a> Search<'a> {
             self.seconds_per_state = start.elapsed().as_secs_f64() * workers.min(wave.len()) as f64 / states as f64;
             self.options.stop.check()?;
         }
-        Ok(())
+        let mut chooser = self.chooser.take().unwrap_or_default();
+        let reviewed = chooser.review(self, &runs);
+        self.chooser = Some(chooser);
+        Ok(reviewed?)
     }
 
     fn wave(&mut self, parents: &[RowSlice]) -> Result<(), Halt> {

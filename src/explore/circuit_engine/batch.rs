@@ -1,0 +1,266 @@
+//! The successors of up to 512 parents, made move by move and then put in the search's order.
+
+use fearless_simd::{Level, dispatch};
+
+use super::compile::{Compiled, ESCAPES, SUSPECT, WITHIN};
+use crate::circuit::{LANES, Lanes, Registers, ones, transpose};
+use crate::explore::fingerprint::Fingerprint;
+
+/// The last bit of a row says that the state does not fit the layout. The rest of the row then numbers it.
+pub const MISFIT: u64 = 1 << 63;
+
+#[derive(Clone, Copy, Default)]
+pub struct Successor {
+    pub fingerprint: Fingerprint,
+    pub action: u32,
+    pub parent: u16,
+    pub is_within: bool,
+}
+
+#[derive(Default)]
+pub struct Batch {
+    /// The parents that are left to the evaluator. They have no successors here.
+    pub escaped: Lanes,
+    /// The results of [`Compiled::expansion`].
+    pub outputs: Registers,
+    /// Each action that was taken, and how often.
+    pub generated: Vec<(u32, u32)>,
+    /// Only the first `count` of these, and of their `rows`, are in use.
+    pub successors: Vec<Successor>,
+    pub rows: Vec<u64>,
+    count: usize,
+    /// Indices of `successors`, by parent and then by move.
+    pub order: Vec<u32>,
+    /// For each parent, where its successors end in `order`.
+    pub ends: Vec<u32>,
+    /// For each run of [`LANES`] successors, the liveness predicates of their steps.
+    pub step_labels: Vec<Lanes>,
+    columns: Vec<Lanes>,
+    /// For each parent, the fingerprint of each image.
+    fingerprints: Vec<Fingerprint>,
+    scratch: Scratch,
+}
+
+#[derive(Default)]
+struct Scratch {
+    /// The atoms that the current move changes in some lanes, and in all of them.
+    partly: Vec<(usize, Lanes)>,
+    wholly: Vec<usize>,
+    /// For each parent, the number of its successor by the current move.
+    slots: Vec<u16>,
+    images: Vec<Fingerprint>,
+    common: Vec<Fingerprint>,
+    rows: Vec<u64>,
+    columns: Vec<Lanes>,
+    both: Vec<Lanes>,
+    registers: Registers,
+}
+
+#[inline(always)]
+fn toggle(into: &mut [Fingerprint], keys: &[Fingerprint]) {
+    into.iter_mut().zip(keys).for_each(|(fingerprint, key)| *fingerprint ^= key);
+}
+
+/// `copy_from_slice`, without a call for the short rows that most specs have.
+#[inline(always)]
+pub fn copy_row(into: &mut [u64], from: &[u64]) {
+    let words = from.len();
+    match words {
+        1 => into[0] = from[0],
+        2..=4 => {
+            into[..2].copy_from_slice(&from[..2]);
+            into[words - 2..words].copy_from_slice(&from[words - 2..]);
+        }
+        5..=8 => {
+            into[..4].copy_from_slice(&from[..4]);
+            into[words - 4..words].copy_from_slice(&from[words - 4..]);
+        }
+        _ => into[..words].copy_from_slice(from),
+    }
+}
+
+fn at_least<T: Clone + Default>(items: &mut Vec<T>, length: usize) {
+    if items.len() < length {
+        items.resize(length, T::default());
+    }
+}
+
+impl Batch {
+    pub fn expand(&mut self, compiled: &Compiled, parents: &[u64], step_predicates: usize, invariants: usize) {
+        let count = parents.len() / compiled.words;
+        transpose(parents, compiled.words, &mut self.columns);
+        compiled.expansion.run(&self.columns, &mut self.outputs);
+        let misfits = self.columns[compiled.words * 64 - 1];
+        self.escaped = (misfits | compiled.expansion.output(ESCAPES, &self.outputs)) & Lanes::first(count);
+        loop {
+            let live = Lanes::first(count) & !self.escaped;
+            // The constant lets the compiler drop the loops over images.
+            dispatch!(Level::new(), _ => match compiled.images {
+                1 => self.generate(compiled, parents, live, 1),
+                images => self.generate(compiled, parents, live, images),
+            });
+            let suspects = self.judge(compiled, parents, step_predicates, invariants);
+            if !suspects.any() {
+                break;
+            }
+            self.escaped = self.escaped | suspects;
+        }
+        self.sort(count);
+    }
+
+    #[inline(always)]
+    fn generate(&mut self, compiled: &Compiled, parents: &[u64], live: Lanes, images: usize) {
+        self.fingerprint_parents(compiled, parents, live, images);
+        self.count = 0;
+        self.generated.clear();
+        for step in &compiled.moves {
+            let guard = compiled.expansion.output(step.guard, &self.outputs) & live;
+            if !guard.any() {
+                continue;
+            }
+            self.generated.push((step.action, guard.count()));
+            let Scratch { partly, wholly, .. } = &mut self.scratch;
+            partly.clear();
+            wholly.clear();
+            // A step that changes nothing matters only to conditions on steps.
+            let mut taken = if compiled.steps.is_some() { guard } else { Lanes::NONE };
+            for write in &compiled.writes[step.writes.clone()] {
+                let new = compiled.expansion.output(write.output as usize, &self.outputs);
+                let changed = (new ^ self.columns[write.atom as usize]) & guard;
+                if changed.any() {
+                    partly.push((write.atom as usize, changed));
+                    taken = taken | changed;
+                }
+            }
+            partly.retain(|&(atom, changed)| {
+                let is_partial = (changed ^ taken).any();
+                wholly.extend((!is_partial).then_some(atom));
+                is_partial
+            });
+            self.take(compiled, parents, step.action, taken, images);
+        }
+    }
+
+    /// Each from the one before, since neighbours in a level differ in few atoms.
+    #[inline(always)]
+    fn fingerprint_parents(&mut self, compiled: &Compiled, parents: &[u64], live: Lanes, images: usize) {
+        let (words, Scratch { rows: zeros, common, .. }) = (compiled.words, &mut self.scratch);
+        at_least(&mut self.fingerprints, LANES * images);
+        zeros.clear();
+        zeros.resize(words, 0);
+        common.clear();
+        common.extend(&compiled.keys[compiled.keys.len() - images..]);
+        let (mut before, running) = (&zeros[..], &mut common[..images]);
+        for lane in live.ones() {
+            let row = &parents[lane * words..][..words];
+            for (word, (new, old)) in row.iter().zip(before).enumerate() {
+                for bit in ones(new ^ old) {
+                    toggle(running, &compiled.keys[(word * 64 + bit) * images..][..images]);
+                }
+            }
+            self.fingerprints[lane * images..][..images].copy_from_slice(running);
+            before = row;
+        }
+    }
+
+    /// Adds the successors of one move.
+    #[inline(always)]
+    fn take(&mut self, compiled: &Compiled, parents: &[u64], action: u32, taken: Lanes, images: usize) {
+        let (words, first, count) = (compiled.words, self.count, taken.count() as usize);
+        let Scratch { partly, wholly, slots, images: each, common, .. } = &mut self.scratch;
+        let keys = |atom: usize| &compiled.keys[atom * images..][..images];
+        self.count += count;
+        at_least(&mut self.successors, self.count);
+        at_least(&mut self.rows, self.count * words);
+        at_least(slots, LANES);
+        at_least(each, LANES * images);
+        let (successors, rows) = (&mut self.successors[first..self.count], &mut self.rows[first * words..]);
+        let common = &mut common[..images];
+        common.fill(0);
+        wholly.iter().for_each(|&atom| toggle(common, keys(atom)));
+        let mut slot = 0;
+        for (word, &bits) in taken.0.iter().enumerate() {
+            for lane in ones(bits).map(|bit| word * 64 + bit) {
+                slots[lane] = slot as u16;
+                successors[slot] = Successor { fingerprint: 0, action, parent: lane as u16, is_within: true };
+                copy_row(&mut rows[slot * words..], &parents[lane * words..][..words]);
+                let fingerprints = &mut each[slot * images..][..images];
+                fingerprints.copy_from_slice(&self.fingerprints[lane * images..][..images]);
+                toggle(fingerprints, common);
+                slot += 1;
+            }
+        }
+        for same_word in wholly.chunk_by(|a, b| a / 64 == b / 64) {
+            let mask = same_word.iter().fold(0, |mask, atom| mask | 1 << (atom % 64));
+            (0..count).for_each(|slot| rows[slot * words + same_word[0] / 64] ^= mask);
+        }
+        for &(atom, changed) in partly.iter() {
+            for (word, &bits) in changed.0.iter().enumerate() {
+                for slot in ones(bits).map(|bit| usize::from(slots[word * 64 + bit])) {
+                    rows[slot * words + atom / 64] ^= 1 << (atom % 64);
+                    toggle(&mut each[slot * images..][..images], keys(atom));
+                }
+            }
+        }
+        for (successor, fingerprints) in successors.iter_mut().zip(each.chunks_exact(images)) {
+            successor.fingerprint = fingerprints.iter().copied().min().unwrap_or_default();
+        }
+    }
+
+    /// Marks the successors that constraints cut, labels the steps, and returns the parents that need a closer look.
+    fn judge(&mut self, compiled: &Compiled, parents: &[u64], step_predicates: usize, invariants: usize) -> Lanes {
+        let mut suspects = Lanes::NONE;
+        if compiled.constraints.is_none() && compiled.steps.is_none() {
+            return suspects;
+        }
+        let (words, atoms) = (compiled.words, compiled.layout.atom_count());
+        let Scratch { rows: before, columns, both, registers, .. } = &mut self.scratch;
+        self.step_labels.clear();
+        for (successors, rows) in self.successors[..self.count].chunks_mut(LANES).zip(self.rows.chunks(LANES * words)) {
+            let used = Lanes::first(successors.len());
+            let (mut within, mut suspect) = (used, Lanes::NONE);
+            transpose(&rows[..successors.len() * words], words, columns);
+            if let Some(program) = &compiled.constraints {
+                program.run(columns, registers);
+                (within, suspect) = (within & program.output(WITHIN, registers), program.output(SUSPECT, registers));
+            }
+            if let Some(program) = &compiled.steps {
+                before.resize(successors.len() * words, 0);
+                for (row, successor) in before.chunks_exact_mut(words).zip(successors.iter()) {
+                    copy_row(row, &parents[usize::from(successor.parent) * words..][..words]);
+                }
+                transpose(before, words, both);
+                both.truncate(atoms);
+                both.extend_from_slice(&columns[..atoms]);
+                program.run(both, registers);
+                within = within & program.output(WITHIN, registers);
+                suspect = suspect | program.output(SUSPECT, registers);
+                self.step_labels
+                    .extend((0..step_predicates).map(|label| program.output(SUSPECT + 1 + label, registers)));
+            }
+            let cut = used & !within;
+            if cut.any() {
+                compiled.invariants.run(columns, registers);
+                (0..invariants)
+                    .for_each(|index| suspect = suspect | (cut & compiled.invariants.output(index, registers)));
+                cut.ones().for_each(|lane| successors[lane].is_within = false);
+            }
+            (suspect & used).ones().for_each(|lane| suspects.set(successors[lane].parent.into()));
+        }
+        suspects
+    }
+
+    fn sort(&mut self, parents: usize) {
+        let successors = &self.successors[..self.count];
+        self.ends.clear();
+        self.ends.resize(parents, 0);
+        successors.iter().for_each(|successor| self.ends[usize::from(successor.parent)] += 1);
+        self.ends.iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
+        at_least(&mut self.order, self.count);
+        for (index, successor) in (0..).zip(successors) {
+            let end = &mut self.ends[usize::from(successor.parent)];
+            self.order[*end as usize] = index;
+            *end += 1;
+        }
+    }
+}

@@ -1,0 +1,289 @@
+//! Grounds a model over learned shapes, into the programs and tables that the engine runs.
+
+use std::ops::Range;
+use std::sync::atomic::AtomicU64;
+use std::sync::{Mutex, RwLock};
+
+use itertools::Itertools;
+
+use super::learn::Step;
+use super::view::View;
+use crate::circuit::{
+    Branch, Circuit, Fact, Grounded, Grounder, LANES, Lanes, Layout, Lit, Program, Samples, Shape, Sym, SymbolicState,
+    transpose,
+};
+use crate::diagnostic::{Diagnostic, Error, ErrorKind, Result};
+use crate::explore::fingerprint::{Fingerprint, Place};
+use crate::explore::liveness::Predicate;
+use crate::explore::task::Task;
+use crate::model::Formula;
+use crate::value::Value;
+
+/// Wider rows would cost more than the evaluator does.
+const MAX_ATOMS: usize = 1 << 15;
+
+/// The outputs of [`Compiled::expansion`] start with this, then the liveness predicates of a state.
+pub const ESCAPES: usize = 0;
+/// The outputs of [`Compiled::constraints`] and [`Compiled::steps`]. The latter go on with the liveness predicates.
+pub const WITHIN: usize = 0;
+pub const SUSPECT: usize = 1;
+
+/// One way to take an action.
+pub struct Move {
+    pub action: u32,
+    /// An output of [`Compiled::expansion`].
+    pub guard: usize,
+    /// Indices of [`Compiled::writes`].
+    pub writes: Range<usize>,
+}
+
+/// An atom that a move may change, and the output that holds its new value.
+#[derive(Clone, Copy)]
+pub struct Write {
+    pub atom: u32,
+    pub output: u32,
+}
+
+/// What the workers report, for deciding when to compile again.
+#[derive(Default)]
+pub struct Escapes {
+    pub count: AtomicU64,
+    pub nanoseconds: AtomicU64,
+    /// The first few states that escaped, one after another.
+    pub examples: Mutex<Vec<Value>>,
+}
+
+pub struct Compiled {
+    pub layout: Layout,
+    /// The length of a row. Its last bit is [`MISFIT`](super::engine::MISFIT).
+    pub words: usize,
+    /// The number of images under the symmetry.
+    pub images: usize,
+    /// For each atom, and then for the row of zeros, its share of the fingerprint of each image.
+    pub keys: Vec<Fingerprint>,
+    pub expansion: Program,
+    pub moves: Vec<Move>,
+    pub writes: Vec<Write>,
+    /// For each invariant, where it is not known to hold.
+    pub invariants: Program,
+    pub constraints: Option<Program>,
+    /// Action constraints and properties. Its inputs are the atoms of a state, then those of a successor.
+    pub steps: Option<Program>,
+    /// The states that do not fit the layout, one after another.
+    pub misfits: RwLock<Vec<Value>>,
+    pub escapes: Escapes,
+    /// The parts that run on the evaluator wherever they are reached, and why.
+    pub left_out: Vec<(String, Error)>,
+}
+
+struct Compiler<'a> {
+    task: &'a Task<'a>,
+    view: &'a View,
+    layout: &'a Layout,
+    grounder: Grounder,
+    current: SymbolicState,
+    left_out: Vec<(String, Error)>,
+}
+
+/// `budget` is as in [`Circuit::set_budget`].
+pub fn compile(task: &Task, shapes: &[Shape], samples: &[&Step], budget: u64) -> Result<Compiled> {
+    let layout = Layout::new(shapes);
+    if layout.atom_count() > MAX_ATOMS {
+        return Err(Diagnostic::new(ErrorKind::Unsupported, format!("a state has more than {MAX_ATOMS} atoms")));
+    }
+    let view = View::new(task.model, &mut task.evaluator());
+    let mut grounder = Grounder::new(task.model);
+    grounder.left_out = Some(Vec::new());
+    grounder.circuit.samples = Some(columns_of(&layout, samples));
+    if !task.symmetry.is_trivial() {
+        grounder.watch_order();
+    }
+    let current = layout.symbolic(&mut grounder.circuit);
+    let mut compiler = Compiler { task, view: &view, layout: &layout, grounder, current, left_out: Vec::new() };
+    compiler.grounder.circuit.set_budget(budget);
+    let (expansion, moves, writes) = compiler.expansion()?;
+    let (constraints, steps) = (compiler.constraints()?, compiler.steps()?);
+    let invariants = compiler.invariants(budget);
+    let (images, keys) = keys(task, &view, &layout);
+    Ok(Compiled {
+        words: (layout.atom_count() + 1).div_ceil(64),
+        left_out: compiler.left_out,
+        layout,
+        images,
+        keys,
+        expansion,
+        moves,
+        writes,
+        invariants,
+        constraints,
+        steps,
+        misfits: RwLock::default(),
+        escapes: Escapes::default(),
+    })
+}
+
+fn columns_of(layout: &Layout, samples: &[&Step]) -> Samples {
+    let words = layout.words();
+    let batch = |steps: &[&Step]| {
+        let (mut used, mut inputs) = (Lanes::ALL, Vec::new());
+        for side in 0..2 {
+            let (mut rows, mut fitting, mut columns) = (vec![0; steps.len() * words], Lanes::NONE, Vec::new());
+            let encoded = steps.iter().zip(rows.chunks_mut(words)).map(|(step, row)| layout.encode(&step[side], row));
+            encoded.positions(|fits| fits).for_each(|lane| fitting.set(lane));
+            transpose(&rows, words, &mut columns);
+            inputs.extend(&columns[..layout.atom_count()]);
+            used = used & fitting;
+        }
+        (used, inputs)
+    };
+    Samples::new(samples.chunks(LANES).map(batch).collect())
+}
+
+fn keys(task: &Task, view: &View, layout: &Layout) -> (usize, Vec<Fingerprint>) {
+    let permutations = task.symmetry.permutations().unwrap_or_default();
+    let (images, atoms) = (permutations.len(), layout.atom_count());
+    let mut keys = vec![0; (atoms + 1) * images];
+    for (image, permutation) in permutations.iter().enumerate() {
+        for (position, &column) in view.identity.iter().enumerate() {
+            layout.each_fact(column, &mut |path, fact, holds_by| {
+                let place =
+                    path.iter().fold(Place::variable(position), |place, &key| place.child(permutation.image(key)));
+                let key = match fact {
+                    Fact::Scalar(value) => place.scalar(permutation.image(value)),
+                    Fact::Member(value) => place.member(permutation.image(value)),
+                    Fact::Set => place.set(),
+                    Fact::Function => place.function(),
+                };
+                holds_by.iter().for_each(|atom| keys[atom.unwrap_or(atoms) * images + image] ^= key);
+            });
+        }
+    }
+    (images, keys)
+}
+
+impl Compiler<'_> {
+    fn circuit(&mut self) -> &mut Circuit {
+        &mut self.grounder.circuit
+    }
+
+    /// Grounds one named part, and notes what it left out.
+    fn part<T>(&mut self, name: &str, ground: impl FnOnce(&mut Grounder, &[Sym]) -> Result<T>) -> Result<T> {
+        let result = ground(&mut self.grounder, &self.current.values);
+        let reason = self.grounder.left_out.as_mut().and_then(|reasons| reasons.drain(..).next());
+        if self.left_out.iter().all(|known| known.0 != name) {
+            self.left_out.extend(reason.map(|reason| (name.to_string(), reason)));
+        }
+        result.map_err(|error| error.note(format!("in {name}")))
+    }
+
+    fn predicate(&mut self, predicate: &Predicate, next: &[Sym], suspect: &mut Lit) -> Result<Lit> {
+        let locals = Grounder::locals_of(&predicate.env);
+        let grounded = self.part("a temporal formula", |g, state| g.holds(predicate.expr, &locals, state, next))?;
+        *suspect = self.circuit().gates.or(*suspect, grounded.fails);
+        Ok(grounded.value)
+    }
+
+    /// The conjunction of formulas. It fails wherever one does.
+    fn all(&mut self, formulas: &[Formula], next: &[Sym]) -> Result<Grounded<Lit>> {
+        let mut all = Grounded { value: Lit::TRUE, fails: Lit::FALSE };
+        for formula in formulas {
+            let grounded =
+                self.part(&formula.name, |grounder, state| grounder.holds(formula.expr, &[], state, next))?;
+            let gates = &mut self.circuit().gates;
+            all.fails = gates.or_and(all.fails, all.value, grounded.fails);
+            all.value = gates.and(all.value, grounded.value);
+        }
+        Ok(all)
+    }
+
+    fn expansion(&mut self) -> Result<(Program, Vec<Move>, Vec<Write>)> {
+        let task = self.task;
+        let (mut escapes, mut outputs) = (Lit::FALSE, vec![Lit::FALSE]);
+        if let Some(plan) = &task.liveness {
+            for predicate in &plan.state_predicates {
+                outputs.push(self.predicate(predicate, &[], &mut escapes)?);
+            }
+            let same = self.current.values.clone();
+            for (index, predicate) in plan.step_predicates.iter().enumerate() {
+                let is_fair = plan.fair_pairs.iter().any(|pair| pair.1 == index);
+                outputs.push(if is_fair { Lit::FALSE } else { self.predicate(predicate, &same, &mut escapes)? });
+            }
+        }
+        let (mut moves, mut writes, mut enabled) = (Vec::new(), Vec::new(), Lit::FALSE);
+        for (action, index) in task.actions.iter().zip(0..) {
+            let locals = Grounder::locals_of(&action.env);
+            let grounded = self.part(&action.name, |grounder, state| grounder.action(action.body, &locals, state))?;
+            escapes = self.circuit().gates.or(escapes, grounded.fails);
+            for branch in grounded.branches {
+                let guard = branch.guard;
+                let (atoms, fits) = self.atoms_after(branch)?;
+                let gates = &mut self.grounder.circuit.gates;
+                (escapes, enabled) = (gates.or_and(escapes, guard, !fits), gates.or(enabled, guard));
+                if fits == Lit::FALSE {
+                    continue;
+                }
+                let start = writes.len();
+                for atom in atoms.iter().zip(&self.current.atoms).positions(|(new, old)| new != old) {
+                    writes.push(Write { atom: atom as u32, output: outputs.len() as u32 });
+                    outputs.push(atoms[atom]);
+                }
+                moves.push(Move { action: index, guard: outputs.len(), writes: start..writes.len() });
+                outputs.push(guard);
+            }
+        }
+        let gates = &mut self.grounder.circuit.gates;
+        outputs[ESCAPES] = gates.or_and(escapes, Lit::constant(task.model.check_deadlock), !enabled);
+        Ok((Program::new(gates, &outputs), moves, writes))
+    }
+
+    /// The row that a branch leads to, and where that is right.
+    fn atoms_after(&mut self, mut branch: Branch) -> Result<(Vec<Lit>, Lit)> {
+        let mut is_defined = Lit::TRUE;
+        for &(part, _) in &self.view.derived {
+            let grounded = self.part("the view", |grounder, _| grounder.value(part, &[], &branch.next, &[]))?;
+            branch.next.push(grounded.value);
+            is_defined = self.circuit().gates.and(is_defined, !grounded.fails);
+        }
+        let (atoms, fits) = self.layout.atoms_after(&mut self.grounder.circuit, &self.current, &branch.next)?;
+        Ok((atoms, self.circuit().gates.and(fits, is_defined)))
+    }
+
+    fn constraints(&mut self) -> Result<Option<Program>> {
+        let constraints = &self.task.model.constraints;
+        let within = self.all(constraints, &[])?;
+        Ok((!constraints.is_empty()).then(|| Program::new(&self.circuit().gates, &[within.value, within.fails])))
+    }
+
+    fn steps(&mut self) -> Result<Option<Program>> {
+        let (model, liveness) = (self.task.model, &self.task.liveness);
+        if model.action_constraints.is_empty() && model.action_properties.is_empty() && liveness.is_none() {
+            return Ok(None);
+        }
+        let next = self.layout.symbolic(&mut self.grounder.circuit).values;
+        let (within, passes) =
+            (self.all(&model.action_constraints, &next)?, self.all(&model.action_properties, &next)?);
+        let mut suspect = self.circuit().gates.any([within.fails, passes.fails, !passes.value]);
+        let mut outputs = vec![within.value, Lit::FALSE];
+        for predicate in liveness.iter().flat_map(|plan| &plan.step_predicates) {
+            outputs.push(self.predicate(predicate, &next, &mut suspect)?);
+        }
+        outputs[SUSPECT] = suspect;
+        Ok(Some(Program::new(&self.circuit().gates, &outputs)))
+    }
+
+    /// An invariant that does not ground is left to the evaluator by itself.
+    fn invariants(&mut self, budget: u64) -> Program {
+        let (invariants, mut outputs) = (&self.task.model.invariants, Vec::new());
+        for invariant in invariants {
+            self.circuit().set_budget(budget / invariants.len().min(2) as u64);
+            outputs.push(match self.all(std::slice::from_ref(invariant), &[]) {
+                Ok(holds) => self.circuit().gates.or(holds.fails, !holds.value),
+                Err(reason) => {
+                    self.left_out.push((invariant.name.clone(), reason));
+                    Lit::TRUE
+                }
+            });
+        }
+        Program::new(&self.circuit().gates, &outputs)
+    }
+}

@@ -1,0 +1,251 @@
+//! The engine that expands 512 states at a time on a circuit, and the choice between it and the evaluator.
+//!
+//! A search starts on the evaluator. Once it looks long enough to repay a compilation, the shapes of the states are
+//! learned and the model is grounded. It is grounded again whenever the states that escaped have cost about as much
+//! as that takes, and the evaluator takes over if it proves faster. All of this goes by the clock, which is harmless:
+//! the engines give the same results.
+
+mod batch;
+mod compile;
+mod engine;
+mod learn;
+mod repack;
+mod view;
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, PoisonError};
+use std::time::{Duration, Instant};
+
+use itertools::Itertools;
+use rayon::prelude::*;
+
+use super::EngineChoice;
+use super::engine::RowSlice;
+use super::search::Search;
+use super::task::Task;
+use crate::circuit::{Circuit, Program};
+use crate::diagnostic::Result;
+use crate::value::Value;
+use compile::{Compiled, compile};
+use learn::{Learner, joint_shapes};
+
+/// A search that looks shorter than this stays on the evaluator.
+const FIRST_TRY: f64 = 0.008;
+/// With fewer states waiting, most lanes would be empty.
+const MIN_QUEUE: u64 = 192;
+/// Grounding may take this long at the first try, and later this share of what the search has taken.
+const FIRST_ALLOWANCE: f64 = 0.06;
+const LATER_ALLOWANCE: f64 = 0.25;
+/// Roughly, in the units of [`Circuit::set_budget`].
+const WORK_PER_SECOND: f64 = 20e6;
+const MIN_WALK: f64 = 0.002;
+/// How many of the last wave's states to learn from.
+const STARTS: usize = 128;
+
+/// A stretch of the search on one engine.
+struct Stint {
+    start: Instant,
+    expanded: u64,
+}
+
+impl Stint {
+    fn new(expanded: u64) -> Stint {
+        Stint { start: Instant::now(), expanded }
+    }
+
+    fn seconds(&self) -> f64 {
+        self.start.elapsed().as_secs_f64()
+    }
+}
+
+pub struct Chooser<'a> {
+    start: Instant,
+    stint: Stint,
+    compiled: Option<Arc<Compiled>>,
+    learners: Vec<Learner<'a>>,
+    /// How long the search must look before the circuit is tried, in seconds.
+    next_try: f64,
+    /// What the evaluator took for one state in its last stint.
+    evaluator_seconds: f64,
+    /// What the last compilation took, and how much of that escapes may cost before the next.
+    compile_seconds: f64,
+    patience: f64,
+    log: Vec<String>,
+    /// Seconds spent on learning, grounding and repacking.
+    overheads: [f64; 3],
+    /// The states that escaped from earlier circuits, and the seconds that they took one worker.
+    escaped: (u64, f64),
+}
+
+/// Why no circuit can run this search, if none can.
+fn obstacle(task: &Task) -> Option<&'static str> {
+    match () {
+        _ if task.is_stateful => Some("the spec keeps registers, reads counters or draws random values"),
+        _ if task.audits_every_state => Some("a constant tells the symmetric values apart"),
+        _ if task.symmetry.permutations().is_none() => Some("the symmetry group is large"),
+        _ => None,
+    }
+}
+
+impl Default for Chooser<'_> {
+    fn default() -> Self {
+        Chooser {
+            start: Instant::now(),
+            stint: Stint::new(0),
+            compiled: None,
+            learners: Vec::new(),
+            next_try: FIRST_TRY,
+            evaluator_seconds: 0.0,
+            compile_seconds: 0.0,
+            patience: 0.5,
+            log: Vec::new(),
+            overheads: [0.0; 3],
+            escaped: (0, 0.0),
+        }
+    }
+}
+
+impl<'a> Chooser<'a> {
+    /// Called after each wave, with its parents.
+    pub fn review(&mut self, search: &mut Search<'a>, parents: &[RowSlice]) -> Result<()> {
+        let is_forced = search.options.engine == EngineChoice::Circuit;
+        if search.options.engine == EngineChoice::Eval || obstacle(search.task).is_some() {
+            return Ok(());
+        }
+        let (elapsed, states) = (self.start.elapsed().as_secs_f64(), (search.expanded - self.stint.expanded) as f64);
+        let Some(compiled) = self.compiled.clone() else {
+            self.evaluator_seconds = self.stint.seconds() / states;
+            // A level seldom is the last, so the queue stands for several times its own work.
+            let outlook = elapsed + 3.0 * search.counts.queued as f64 * self.evaluator_seconds;
+            let is_due = if is_forced {
+                self.learners.is_empty()
+            } else {
+                outlook >= self.next_try && search.counts.queued >= MIN_QUEUE
+            };
+            if is_due {
+                self.next_try = 4.0 * outlook.max(FIRST_ALLOWANCE);
+                self.rebuild(search, parents, (LATER_ALLOWANCE * outlook).max(FIRST_ALLOWANCE))?;
+                self.stint = Stint::new(search.expanded);
+            }
+            return Ok(());
+        };
+        let escape_seconds = compiled.escapes.nanoseconds.load(Relaxed) as f64 / 1e9 / search.workers.len() as f64;
+        if !is_forced && self.stint.seconds() > states * self.evaluator_seconds + 3.0 * self.compile_seconds + FIRST_TRY
+        {
+            self.note(search, "back to the evaluator, which is faster".into());
+            self.next_try = self.next_try.max(4.0 * elapsed);
+            self.install(search, None)?;
+            self.stint = Stint::new(search.expanded);
+        } else if escape_seconds > self.patience * self.compile_seconds && search.counts.queued > 0 {
+            self.rebuild(search, parents, 4.0 * self.compile_seconds + FIRST_ALLOWANCE.max(LATER_ALLOWANCE * elapsed))?;
+        }
+        Ok(())
+    }
+
+    fn note(&mut self, search: &Search, what: String) {
+        let (seconds, states) = (self.start.elapsed().as_secs_f64(), search.expanded);
+        self.log.push(format!("At {seconds:.3} s, after {states} states: {what}."));
+    }
+
+    /// Learns, grounds within about `seconds`, and changes to the result.
+    fn rebuild(&mut self, search: &mut Search<'a>, parents: &[RowSlice], seconds: f64) -> Result<()> {
+        let (task, start) = (search.task, Instant::now());
+        self.learn(search, parents);
+        self.overheads[0] += start.elapsed().as_secs_f64();
+        let grounding = Instant::now();
+        let budget = match search.options.engine {
+            EngineChoice::Circuit => Circuit::DEFAULT_BUDGET,
+            _ => Circuit::DEFAULT_BUDGET.min((seconds * WORK_PER_SECOND) as u64),
+        };
+        let samples = self.learners.iter().take(2).flat_map(Learner::samples).collect_vec();
+        let result = compile(task, &joint_shapes(task, &self.learners), &samples, budget);
+        self.overheads[1] += grounding.elapsed().as_secs_f64();
+        match result {
+            Ok(compiled) => {
+                let is_wider = self.compiled.as_ref().is_none_or(|old| old.size() != compiled.size());
+                self.patience *= if is_wider { 1.0 } else { 4.0 };
+                let [atoms, moves, gates] = compiled.size();
+                self.note(search, format!("compiled a circuit of {atoms} atoms, {moves} moves and {gates} gates"));
+                self.install(search, Some(Arc::new(compiled)))?;
+            }
+            Err(reason) => {
+                self.patience *= 4.0;
+                self.note(
+                    search,
+                    format!("no new circuit, as {}", [&reason.message].into_iter().chain(&reason.notes).join(", ")),
+                );
+            }
+        }
+        self.compile_seconds = start.elapsed().as_secs_f64();
+        Ok(())
+    }
+
+    fn learn(&mut self, search: &mut Search<'a>, parents: &[RowSlice]) {
+        let (task, format, mut states) = (search.task, search.format(), Vec::<Value>::new());
+        let rows = parents.iter().flat_map(|run| (0..run.len).map(move |row| run.slice(row..row + 1, format)));
+        let stride = parents.iter().map(|run| run.len).sum::<usize>().div_ceil(STARTS);
+        rows.step_by(stride.max(1)).for_each(|row| search.workers[0].engine().0.unpack(row, &mut states));
+        if let Some(compiled) = &self.compiled {
+            states.append(&mut compiled.escapes.examples.lock().unwrap_or_else(PoisonError::into_inner));
+        }
+        if self.learners.is_empty() {
+            self.learners =
+                (0..search.workers.len() as u64).into_par_iter().map(|seed| Learner::new(task, seed)).collect();
+        }
+        let starts = states.chunks(task.width().max(1)).collect_vec();
+        let (depth, shares) = (2 * search.counts.depth as usize + 48, self.learners.len());
+        let walk = Duration::from_secs_f64(MIN_WALK.max(self.compile_seconds / 4.0));
+        self.learners.par_iter_mut().enumerate().for_each(|(share, learner)| {
+            learner.explore(&starts.iter().copied().skip(share).step_by(shares).collect_vec(), depth, walk);
+        });
+    }
+
+    fn install(&mut self, search: &mut Search<'a>, compiled: Option<Arc<Compiled>>) -> Result<()> {
+        let start = Instant::now();
+        repack::switch(search, self.compiled.as_deref(), compiled.as_ref())?;
+        self.escaped = self.escapes();
+        self.compiled = compiled;
+        self.overheads[2] += start.elapsed().as_secs_f64();
+        Ok(())
+    }
+
+    fn escapes(&self) -> (u64, f64) {
+        let Some(Compiled { escapes, .. }) = self.compiled.as_deref() else { return self.escaped };
+        (self.escaped.0 + escapes.count.load(Relaxed), self.escaped.1 + escapes.nanoseconds.load(Relaxed) as f64 / 1e9)
+    }
+
+    /// What ran where and why, for `--explain`.
+    pub fn explanation(&self, search: &Search) -> Vec<String> {
+        let why = match obstacle(search.task) {
+            _ if search.options.engine == EngineChoice::Eval => Some("it was asked for"),
+            None => self.log.is_empty().then_some("the search was too short or too narrow to repay a circuit"),
+            obstacle => obstacle,
+        };
+        if let Some(why) = why {
+            return vec![format!("Everything ran on the evaluator: {why}.")];
+        }
+        let mut lines = self.log.clone();
+        if let Some(compiled) = &self.compiled {
+            let is_whole = |name: &&str| compiled.left_out.iter().all(|part| part.0 != *name);
+            let actions = search.task.actions.iter().map(|action| &*action.name);
+            let mut names = actions.chain(search.task.model.invariants.iter().map(|invariant| &*invariant.name));
+            lines.push(format!("On the circuit: {}.", names.by_ref().unique().filter(is_whole).join(", ")));
+            for (name, reason) in &compiled.left_out {
+                lines.push(format!("On the evaluator where it is reached: a part of {name}, as {reason}."));
+            }
+        }
+        let ((count, seconds), [learning, grounding, repacking]) = (self.escapes(), self.overheads);
+        lines.push(format!("{count} states escaped to the evaluator, which took {seconds:.3} s of the workers' time."));
+        lines
+            .push(format!("Learning took {learning:.3} s, grounding {grounding:.3} s and repacking {repacking:.3} s."));
+        lines
+    }
+}
+
+impl Compiled {
+    /// The numbers of atoms, moves and gates.
+    fn size(&self) -> [usize; 3] {
+        let programs = [&self.expansion, &self.invariants].into_iter().chain(&self.constraints).chain(&self.steps);
+        [self.layout.atom_count(), self.moves.len(), programs.map(Program::gate_count).sum()]
+    }
+}
