@@ -231,7 +231,7 @@ impl Grounder {
     fn target(&self, id: ExprId, mode: Mode) -> Option<usize> {
         match *self.ir.expr(self.ir.unwrapped(id)) {
             Expr::Var(variable) if mode.initial => Some(variable),
-            Expr::NextVar(variable) if !mode.initial => Some(variable),
+            Expr::NextVar(variable) if !mode.initial && variable < self.next.len() => Some(variable),
             _ => None,
         }
     }

@@ -172,6 +172,9 @@ impl Grounder {
             _ if let Some(&value) = node.constant.get() => return Ok(Sym::Const(value)),
             Expr::Const(value) => return Ok(Sym::Const(value)),
             Expr::Var(variable) => self.current[variable],
+            Expr::NextVar(variable) if variable >= self.next.len() => {
+                return Err(unsupported("a circuit cannot hold an ENABLED whose variables stand for expressions"));
+            }
             Expr::NextVar(variable) => self.next[variable],
             Expr::Local(local) if let Some(definition) = self.ir.local(local).definition => {
                 return self.remembered(definition, false);

@@ -39,8 +39,8 @@ fn register(ir: Arc<Ir>, binder: ExprId) -> u32 {
         }
         let mut captured = captured.iter().copied();
         let env: Env = uses.locals.iter().copied().zip(&mut captured).chain([(local, argument)]).collect();
-        let [state, next] = [&uses.variables, &uses.next_variables].map(|variables| {
-            let mut state = vec![Value::UNSET; ir.variables.len()];
+        let [state, next] = [(&uses.variables, 0), (&uses.next_variables, ir.hidden.len())].map(|(variables, more)| {
+            let mut state = vec![Value::UNSET; ir.variables.len() + more];
             variables.iter().zip(&mut captured).for_each(|(&variable, value)| state[variable] = value);
             state
         });

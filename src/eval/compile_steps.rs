@@ -210,7 +210,7 @@ impl Compiler {
 
     fn fresh_state(&mut self) -> Slot {
         let first = self.slot_count();
-        (0..self.ir.variables.len()).for_each(|_| _ = self.slot());
+        (0..self.ir.variables.len() + self.ir.hidden.len()).for_each(|_| _ = self.slot());
         first
     }
 

@@ -54,7 +54,7 @@ impl Machine {
     pub fn new(ir: &Arc<Ir>) -> Machine {
         Machine {
             ir: ir.clone(),
-            slots: vec![Value::UNSET; 2 * ir.variables.len()],
+            slots: vec![Value::UNSET; 2 * ir.variables.len() + ir.hidden.len()],
             trail: Vec::new(),
             memos: Vec::new(),
             memo_budget: memo::BUDGET,
@@ -84,7 +84,7 @@ impl Machine {
     #[inline]
     pub fn load(&mut self, state: &[Value], next: &[Value]) {
         let count = self.ir.variables.len();
-        let (current_slots, next_slots) = self.slots[..2 * count].split_at_mut(count);
+        let (current_slots, next_slots) = self.slots[..count + count.max(next.len())].split_at_mut(count);
         for (slots, values) in [(current_slots, state), (next_slots, next)] {
             if values.is_empty() { slots.fill(Value::UNSET) } else { slots.copy_from_slice(values) }
         }
@@ -234,7 +234,7 @@ impl Machine {
         }
         let name = match self.ir.expr(node.origin) {
             Expr::Var(variable) => self.ir.variables[*variable].to_string(),
-            Expr::NextVar(variable) => format!("{}'", self.ir.variables[*variable]),
+            Expr::NextVar(variable) => format!("{}'", self.ir.next_variable(*variable)),
             Expr::Local(local) => return fault!("`{}` has no value here", self.ir.local(*local).name),
             _ => return fault!("this has no value here"),
         };
@@ -283,8 +283,14 @@ impl Machine {
     }
 
     fn effect(&mut self, effect: Effect, args: &[Code]) -> Result<Value> {
-        let values = args.iter().map(|arg| self.value(arg)).collect::<Result<Values>>()?;
-        self.effects.perform(effect, &values)
+        match args.iter().map(|arg| self.value(arg)).collect::<Result<Values>>() {
+            Err(error)
+                if effect == Effect::Fails && matches!(error.kind, ErrorKind::Evaluation | ErrorKind::Assert) =>
+            {
+                Ok(Value::TRUE)
+            }
+            values => self.effects.perform(effect, &values?),
+        }
     }
 
     #[inline(always)]

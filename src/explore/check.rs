@@ -16,6 +16,7 @@ use crate::value::Value;
 /// Checks a model as TLC would, on the current rayon pool.
 pub fn check(model: &Model, options: &Options) -> Outcome {
     let mut evaluator = Evaluator::new(model);
+    evaluator.effects().config.push(("deadlock", Value::bool(model.check_deadlock)));
     if let Err(verdict) = check_constant_formulas(&model.assumptions, "assumption", &mut evaluator) {
         return Outcome::new(verdict);
     }
@@ -25,6 +26,9 @@ pub fn check(model: &Model, options: &Options) -> Outcome {
         }
         None => Outcome::new(Verdict::Ok),
     };
+    if let Some(trace) = outcome.trace.as_ref().filter(|_| !model.postconditions.is_empty()) {
+        evaluator.effects().counterexample = as_values(trace).unwrap_or_default();
+    }
     if !outcome.verdict.is_incomplete()
         && let Err(verdict) = check_constant_formulas(&model.postconditions, "postcondition", &mut evaluator)
         && outcome.verdict == Verdict::Ok
@@ -32,6 +36,15 @@ pub fn check(model: &Model, options: &Options) -> Outcome {
         outcome.verdict = verdict;
     }
     outcome
+}
+
+/// The name of each step's action, and its state as a record.
+fn as_values(trace: &Trace) -> Result<Vec<(Value, Value)>> {
+    let steps = trace.steps.iter().map(|step| {
+        let state = Value::record(trace.variables.iter().map(|name| &**name).zip(step.state.iter().copied()))?;
+        Ok((Value::computed_string(step.action.as_ref().map_or("Init", |action| &action.name)), state))
+    });
+    steps.collect()
 }
 
 fn explore(model: &Model, behaviour: &Behaviour, options: &Options, evaluator: &mut Evaluator) -> Result<Outcome> {
@@ -50,6 +63,7 @@ fn explore(model: &Model, behaviour: &Behaviour, options: &Options, evaluator: &
             symmetry = Symmetry::none();
             continue;
         }
+        search.publish_counts();
         *evaluator.effects() = search.workers[0].eval.evaluator.effects().clone();
         let mut outcome = Outcome { notes, ..summary(&mut search) };
         if let Some(halt) = halt {

@@ -84,8 +84,14 @@ pub fn check_constant_formulas(formulas: &[Formula], kind: &str, evaluator: &mut
         let error = match evaluator.holds(formula.expr, &Env::new(), &[], &[]) {
             Ok(true) => continue,
             Ok(false) => Diagnostic::new(ErrorKind::Evaluation, format!("this {kind} is false")),
-            Err(error) if error.kind == ErrorKind::Unsupported => return Err(Verdict::Error(error)),
-            Err(error) => error.note(format!("so this {kind} cannot be checked: {}", formula.name)),
+            Err(error) if error.kind == ErrorKind::Assert => error.note(format!("so this {kind} does not hold")),
+            Err(error) if error.kind != ErrorKind::Evaluation => return Err(Verdict::Error(error)),
+            Err(error) => {
+                let error = error.at(evaluator.ir().span(formula.expr));
+                return Err(Verdict::AssumptionError(
+                    error.note(format!("so this {kind} cannot be checked: {}", formula.name)),
+                ));
+            }
         };
         return Err(Verdict::Assumption(error.at(evaluator.ir().span(formula.expr))));
     }

@@ -13,8 +13,10 @@ use crate::value::Value;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Verdict {
     Ok,
-    /// An `ASSUME` or a postcondition is false or cannot be evaluated.
+    /// An `ASSUME` or a postcondition is false.
     Assumption(Error),
+    /// One cannot be evaluated.
+    AssumptionError(Error),
     Deadlock,
     Invariant(String),
     /// A property fails in an initial state.

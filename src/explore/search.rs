@@ -112,6 +112,7 @@ impl<'a> Search<'a> {
             self.workers.iter_mut().for_each(|worker| worker.tally.level = level);
             while !self.frontiers[0].is_empty() {
                 self.options.stop.check()?;
+                self.publish_counts();
                 self.expand_wave().inspect_err(|_| self.counts.generated = generated)?;
                 if self.workers.iter_mut().any(|worker| worker.eval.evaluator.effects().exit) {
                     return Err(Diagnostic::new(ErrorKind::Incomplete, "the spec called TLCSet(\"exit\", TRUE)").into());
@@ -123,6 +124,19 @@ impl<'a> Search<'a> {
             }
         }
         Ok(())
+    }
+
+    /// For `TLCGet`. A spec that reads these has one worker.
+    pub fn publish_counts(&mut self) {
+        let Counts { distinct, generated, depth, queued } = self.counts;
+        let initial = self.states_by_depth.first().copied().unwrap_or(0);
+        self.workers[0].eval.evaluator.effects().counters = vec![
+            ("distinct", distinct),
+            ("generated", generated),
+            ("diameter", depth),
+            ("queue", queued),
+            ("initial", initial),
+        ];
     }
 
     /// Says whether some behaviour of the graph so far is fair.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::liveness::Plan;
 use super::symmetry::{Symmetry, has_asymmetric_constant};
 use crate::diagnostic::{Diagnostic, ErrorKind, Result};
-use crate::eval::effects::Effects;
+use crate::eval::effects::{Effects, is_fixed_key};
 use crate::eval::{self, Action, Evaluator};
 use crate::library::Effect;
 use crate::model::ir::{Expr, Ir};
@@ -34,11 +34,10 @@ pub fn behaviour_of(model: &Model) -> Result<&Behaviour> {
 
 /// Does any step depend on more than its state and its level?
 fn is_stateful(ir: &Ir) -> bool {
-    let is_level =
-        |arg| matches!(ir.expr(ir.unwrapped(arg)), Expr::Const(key) if key.as_str().is_ok_and(|key| key == "level"));
+    let is_fixed = |arg| matches!(ir.expr(ir.unwrapped(arg)), Expr::Const(key) if is_fixed_key(*key));
     ir.nodes.iter().any(|node| match &node.expr {
         Expr::Effect(Effect::Print | Effect::PrintT, _) => false,
-        Expr::Effect(Effect::TlcGet, args) => !is_level(args[0]),
+        Expr::Effect(Effect::TlcGet, args) => !is_fixed(args[0]),
         Expr::Effect(..) => true,
         _ => false,
     })

@@ -15,7 +15,7 @@ pub struct Native {
 impl Native {
     /// May the result depend on the order or the names of model values? Then it can break a `SYMMETRY`.
     pub fn goes_by_order(&self) -> bool {
-        !["Assert", "IsFiniteSet", "Permutations"].contains(&self.name) && !self.name.contains("Bag")
+        !["IsFiniteSet", "Permutations", "SetToSeqs", "kSubset"].contains(&self.name)
     }
 }
 
@@ -88,8 +88,12 @@ pub enum Effect {
     TlcGet,
     TlcSet,
     RandomElement,
-    /// Any other, such as one that reads the clock or writes a file.
+    /// Is it an error to evaluate the operand?
+    Fails,
+    /// One that reads the clock or a file.
     Native(&'static Native),
+    /// One that writes a file, and gives TRUE.
+    Write(&'static Native),
     /// One that draws random numbers. It gets a fresh random integer as an extra, last argument.
     Random(&'static Native),
 }

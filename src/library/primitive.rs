@@ -1,6 +1,6 @@
 //! The operators that are defined in Rust, by name.
 
-use super::{Effect, Op, random, standard};
+use super::{Effect, Op, community, files, random, standard};
 use crate::value::{Lazy, Value};
 
 #[derive(Clone, Copy, Debug)]
@@ -128,12 +128,15 @@ static CORE: &[Entry] = &[
     ("TLCGet", ONE, Primitive::Effect(Effect::TlcGet)),
     ("TLCSet", TWO, Primitive::Effect(Effect::TlcSet)),
     ("RandomElement", ONE, Primitive::Effect(Effect::RandomElement)),
+    ("Fails", ONE, Primitive::Effect(Effect::Fails)),
     special("TLCEval", ONE, Special::Identity),
     special("Fold", &[2, 0, 0], Special::Fold),
 ];
 
 /// The shape and the meaning of a module's primitive.
 pub fn primitive(name: &str) -> Option<(&'static [usize], Primitive)> {
-    let mut entries = [CORE, standard::PRIMITIVES, random::PRIMITIVES].into_iter().flatten();
+    let mut entries = [CORE, standard::PRIMITIVES, random::PRIMITIVES, community::PRIMITIVES, files::PRIMITIVES]
+        .into_iter()
+        .flatten();
     entries.find(|entry| entry.0 == name).map(|entry| (entry.1, entry.2))
 }

@@ -1,4 +1,4 @@
-//! The primitives of FiniteSets and TLC.
+//! The primitives of FiniteSets, TLC and TLCExt.
 
 use std::time::SystemTime;
 
@@ -21,6 +21,14 @@ pub(super) static PRIMITIVES: &[Entry] = &[
     native!("Permutations", 1, |args| permutations(args[0])),
     native!("ToString", 1, |args| Ok(Value::computed_string(&args[0].settled()?.to_string()))),
     native!("AssertionFailed", 1, |args| Err(assertion_failed(args[0].settled()?))),
+    native!("Mismatch", 2, |args| Err(args[0].is_not(args[1].as_str()?))),
+    native!("TLCModelValue", 1, |args| Ok(Value::model(args[0].as_str()?))),
+    native!("TLCFP", 1, |args| Ok(Value::int((args[0].settled()?.digest() as i32).into()))),
+    ("Trace", &[], Primitive::Refused("a formula cannot read the states that led to the current one")),
+    ("TLCDefer", &[0], Primitive::Refused("it runs an expression when TLC prints a state")),
+    ("TLCEvalDefinition", &[0], Primitive::Refused("a definition cannot be looked up by a string")),
+    ("AskingTheUser", &[], Primitive::Refused("PickSuccessor would ask at the terminal")),
+    ("Gen", &[0], Primitive::Refused("it needs the types that Apalache infers")),
     ("JavaTime", &[], Primitive::Effect(Effect::Native(native!("JavaTime", |_| Ok(seconds_since_1970()))))),
 ];
 

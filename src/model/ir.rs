@@ -60,6 +60,7 @@ pub enum Expr {
     Const(Value),
     /// An index into [`Ir::variables`], and into a state.
     Var(usize),
+    /// Under `Enabled`, the index may go on into [`Ir::hidden`].
     NextVar(usize),
     Local(LocalId),
     Op(Op, Vec<ExprId>),
@@ -149,6 +150,8 @@ pub struct Recursive {
 #[derive(Clone, Debug, Default)]
 pub struct Ir {
     pub variables: Vec<Arc<str>>,
+    /// Variables of instances that stand for expressions. An `ENABLED` there looks for next values of these.
+    pub hidden: Vec<Arc<str>>,
     pub nodes: Vec<Node>,
     pub locals: Vec<Local>,
     pub recursives: Vec<Recursive>,
@@ -209,6 +212,10 @@ impl Ir {
     pub fn add_local(&mut self, name: impl Into<Arc<str>>, definition: Option<ExprId>) -> LocalId {
         self.locals.push(Local { name: name.into(), definition });
         LocalId(self.locals.len() as u32 - 1)
+    }
+
+    pub fn next_variable(&self, index: usize) -> &str {
+        self.variables.get(index).unwrap_or_else(|| &self.hidden[index - self.variables.len()])
     }
 
     pub fn node(&self, id: ExprId) -> &Node {

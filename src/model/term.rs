@@ -178,6 +178,14 @@ pub fn term(kind: TermKind, span: Span) -> Term {
 }
 
 impl TermNode {
+    /// The parts of `[x \in S |-> e]`.
+    pub fn as_function(&self) -> Option<(&[Bound], &Term)> {
+        match &self.kind {
+            TermKind::Bind(Binding::Plain(Binder::Function), bounds, body) => Some((bounds, body)),
+            _ => None,
+        }
+    }
+
     /// The operands, without the bodies of a `LET`'s definitions.
     pub fn children(&self) -> Vec<&Term> {
         match &self.kind {

@@ -31,7 +31,7 @@ pub fn verdict_report(verdict: &Verdict, trace: Option<&Trace>, sources: &Source
         Verdict::Error(error) if error.kind == ErrorKind::Incomplete => {
             (result_of(error.kind), format!("Incomplete: {error}. No error was found up to here."))
         }
-        Verdict::Error(error) | Verdict::InvariantError(error) => {
+        Verdict::Error(error) | Verdict::InvariantError(error) | Verdict::AssumptionError(error) => {
             let in_invariant = matches!(verdict, Verdict::InvariantError(_));
             let result = match error.kind {
                 ErrorKind::Evaluation | ErrorKind::Assert if in_invariant => {
@@ -45,7 +45,10 @@ pub fn verdict_report(verdict: &Verdict, trace: Option<&Trace>, sources: &Source
     };
     let mut report = Report::new(result, exit);
     match verdict {
-        Verdict::Assumption(error) | Verdict::Error(error) | Verdict::InvariantError(error) => {
+        Verdict::Assumption(error)
+        | Verdict::AssumptionError(error)
+        | Verdict::Error(error)
+        | Verdict::InvariantError(error) => {
             report.add_errors(std::slice::from_ref(error), sources);
         }
         Verdict::Invariant(name)

@@ -6,7 +6,7 @@
 use std::cmp::Ordering;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::{Value, View, deeper, heap, tag};
+use super::{Lazy, Value, View, deeper, heap, tag};
 use crate::diagnostic::{Error, Result};
 use crate::fault;
 
@@ -73,6 +73,9 @@ fn compare(mut left: Value, mut right: Value, clash: &mut Clash) -> Ordering {
 }
 
 fn compare_rest(left: Value, right: Value, clash: &mut Clash) -> Ordering {
+    if let (Some(left @ (Lazy::Nat | Lazy::Int)), Some(Lazy::Nat | Lazy::Int)) = (left.lazy(), right.lazy()) {
+        return if matches!(left, Lazy::Nat) { Ordering::Less } else { Ordering::Greater };
+    }
     let ranks = (kind_rank(left), kind_rank(right));
     let untyped =
         |value: Value| value.is_model() && !(heap::HAS_TYPED_MODEL_VALUES.load(Relaxed) && type_of(value).is_some());

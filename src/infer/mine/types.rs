@@ -80,7 +80,9 @@ impl Types {
     }
 
     pub fn classes(&self) -> impl Iterator<Item = (TypeId, &Class)> {
-        (0..).zip(&self.nodes).filter_map(|(id, node)| if let Type::Scalar(class) = node { Some((TypeId(id), class)) } else { None })
+        (0..)
+            .zip(&self.nodes)
+            .filter_map(|(id, node)| if let Type::Scalar(class) = node { Some((TypeId(id), class)) } else { None })
     }
 
     pub fn same(&self, a: TypeId, b: TypeId) -> bool {
@@ -93,7 +95,9 @@ impl Types {
             || match (self.get(a), self.get(b)) {
                 (Type::Set(a), Type::Set(b)) => same(a, b),
                 (Type::Function(a, x), Type::Function(b, y)) => same(a, b) && same(x, y),
-                (Type::Fields(a), Type::Fields(b)) => a.keys().eq(b.keys()) && a.values().zip(b.values()).all(|(a, b)| same(a, b)),
+                (Type::Fields(a), Type::Fields(b)) => {
+                    a.keys().eq(b.keys()) && a.values().zip(b.values()).all(|(a, b)| same(a, b))
+                }
                 _ => false,
             }
     }
@@ -128,8 +132,12 @@ impl Types {
             }
             (Type::Set(a), Type::Set(b)) => vec![(*a, b)],
             (Type::Function(a, x), Type::Function(b, y)) => vec![(*a, b), (*x, y)],
-            (Type::Function(_, range), Type::Fields(fields)) => fields.into_values().map(|field| (*range, field)).collect(),
-            (Type::Fields(all), Type::Fields(more)) => more.into_iter().map(|(key, field)| (*all.entry(key).or_insert(field), field)).collect(),
+            (Type::Function(_, range), Type::Fields(fields)) => {
+                fields.into_values().map(|field| (*range, field)).collect()
+            }
+            (Type::Fields(all), Type::Fields(more)) => {
+                more.into_iter().map(|(key, field)| (*all.entry(key).or_insert(field), field)).collect()
+            }
             _ => Vec::new(),
         };
         pairs.into_iter().for_each(|(a, b)| _ = deeper(|| self.unify(a, b)));
@@ -211,7 +219,8 @@ impl Types {
 
     fn of(&mut self, ir: &Ir, evaluator: &mut Evaluator, id: ExprId) -> TypeId {
         self.steps += 1;
-        if let Some(&known) = self.of_expr.get(&id).filter(|_| ir.level(id) > Level::Constant || self.steps > MAX_STEPS) {
+        if let Some(&known) = self.of_expr.get(&id).filter(|_| ir.level(id) > Level::Constant || self.steps > MAX_STEPS)
+        {
             return known;
         }
         let uses = evaluator.uses(id);
@@ -251,11 +260,13 @@ impl Types {
         let mut of = |types: &mut Types, id: ExprId| types.of(ir, evaluator, id);
         match ir.expr(id) {
             Expr::Const(value) => self.of_value(*value),
+            Expr::NextVar(variable) if *variable >= self.variables.len() => self.add(Type::Unknown),
             Expr::Var(variable) | Expr::NextVar(variable) => self.variables[*variable],
             Expr::Local(local) => match (self.of_local.get(local), ir.local(*local).definition) {
                 (Some(&known), _) => known,
                 (None, definition) => {
-                    let result = definition.map(|definition| of(self, definition)).unwrap_or_else(|| self.add(Type::Unknown));
+                    let result =
+                        definition.map(|definition| of(self, definition)).unwrap_or_else(|| self.add(Type::Unknown));
                     self.local(*local, result);
                     result
                 }
@@ -278,7 +289,11 @@ impl Types {
             }
             Expr::Op(op, operands) => {
                 let types = operands.iter().map(|&operand| of(self, operand)).collect_vec();
-                if *op == Op::Apply { self.apply(ir, types[0], operands[1], types[1]) } else { self.of_operator(*op, &types) }
+                if *op == Op::Apply {
+                    self.apply(ir, types[0], operands[1], types[1])
+                } else {
+                    self.of_operator(*op, &types)
+                }
             }
             Expr::If(condition, then, otherwise) => {
                 let [_, then, otherwise] = [*condition, *then, *otherwise].map(|part| of(self, part));
@@ -310,7 +325,11 @@ impl Types {
             }
             other => {
                 other.children().into_iter().for_each(|child| _ = of(self, child));
-                if matches!(other, Expr::And(_) | Expr::Or(_) | Expr::Implies(..)) { self.boolean() } else { self.add(Type::Unknown) }
+                if matches!(other, Expr::And(_) | Expr::Or(_) | Expr::Implies(..)) {
+                    self.boolean()
+                } else {
+                    self.add(Type::Unknown)
+                }
             }
         }
     }

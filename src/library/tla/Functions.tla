@@ -16,7 +16,9 @@ Bijection(from, to) == {f \in Surjection(from, to) : IsInjective(f)}
 ExistsInjection(from, to) == Cardinality(from) <= Cardinality(to)
 ExistsSurjection(from, to) == IF to = {} THEN from = {} ELSE Cardinality(from) >= Cardinality(to)
 ExistsBijection(from, to) == Cardinality(from) = Cardinality(to)
-FoldFunctionOnSet(Combine(_, _), start, f, keys) == Fold(LAMBDA sum, key : Combine(f[key], sum), start, keys \cup {})
+FoldFunctionOnSet(Combine(_, _), start, f, keys) ==
+  IF keys \ DOMAIN f = {} THEN Fold(LAMBDA sum, key : Combine(f[key], sum), start, keys)
+  ELSE Mismatch(keys, "a subset of the function's domain")
 FoldFunction(Combine(_, _), start, f) == Fold(LAMBDA sum, key : Combine(f[key], sum), start, DOMAIN f)
 SumFunctionOnSet(f, keys) == FoldFunctionOnSet(+, 0, f, keys)
 SumFunction(f) == FoldFunction(+, 0, f)

@@ -50,6 +50,12 @@ impl Lowerer<'_> {
         mode: Mode,
         span: Span,
     ) -> Result<ExprId> {
+        if let Some(context) = mode.hiding.filter(|_| mode.primed && mode.hiding == env.context)
+            && let Some(&(_, hidden)) =
+                self.work.contexts[context as usize].hidden.iter().flatten().find(|it| it.0 == symbol)
+        {
+            return Ok(self.ir.add(Expr::NextVar(hidden), span));
+        }
         let value = match self.meaning(symbol, env) {
             Binding::Value(value) => value,
             Binding::Thunk(thunk) => self.force(thunk, mode, span)?,
@@ -150,7 +156,9 @@ impl Lowerer<'_> {
         let outer = Env { frame: around.and_then(|it| it.substitutions), ..env };
         let (targets, values): (Vec<_>, Vec<_>) = instance.substitutions.iter().cloned().unzip();
         let substitutions = self.bind_arguments(&targets, &values, outer, env, None).0.frame;
-        self.work.contexts.push(Context { substitutions, prefix });
+        let variables =
+            targets.into_iter().filter(|&it| matches!(self.program.symbol(it).kind, SymbolKind::Variable)).collect();
+        self.work.contexts.push(Context { substitutions, prefix, variables, hidden: None });
         let context = Some(self.work.contexts.len() as u32 - 1);
         if is_fixed {
             self.work.entered.insert((id, env.context), context);
@@ -213,7 +221,7 @@ impl Lowerer<'_> {
     /// Makes the routine for a key once. `body` gets its parameters.
     fn routine(
         &mut self,
-        key: (Closure, Mode, Vec<Closure>),
+        key: (Closure, Mode, Vec<Closure>, usize),
         params: Vec<Arc<str>>,
         span: Span,
         body: impl FnOnce(&mut Self, Vec<ExprId>) -> Result<ExprId>,
@@ -257,7 +265,7 @@ impl Lowerer<'_> {
             }
         }
         let names = params.iter().map(|&param| self.program.symbol(param).name.clone()).collect();
-        let key = (Closure { env: self.inside(closure, span), ..closure }, mode, operators);
+        let key = (Closure { env: self.inside(closure, span), ..closure }, mode, operators, 0);
         let routine = self.routine(key, names, span, |this, locals| {
             let inner = params
                 .iter()
@@ -273,7 +281,7 @@ impl Lowerer<'_> {
         let domain = self.function_domain(bounds, self.inside(closure, span), mode, span)?;
         let local = self.ir.add_local(self.program.symbol(bounds[0].names[0]).name.clone(), None);
         let key = self.ir.add(Expr::Local(local), span);
-        let body = self.value_at(closure, key, mode, span)?;
+        let body = self.value_at(closure, &[key], mode, span)?;
         Ok(self.ir.add(Expr::Bind { binder: crate::model::ir::Binder::Function, local, domain, body }, span))
     }
 
@@ -309,39 +317,50 @@ impl Lowerer<'_> {
         (definition.body.clone(), self.inside(function, span))
     }
 
-    /// A defined function at one key, without its other values.
-    pub(super) fn value_at(&mut self, function: Closure, key: ExprId, mode: Mode, span: Span) -> Result<ExprId> {
+    /// `f[a][b]...` for a defined function, without its other values.
+    pub(super) fn value_at(&mut self, function: Closure, keys: &[ExprId], mode: Mode, span: Span) -> Result<ExprId> {
         let (whole, env) = self.function_parts(function, span);
         let name = self.name_of(function);
         if self.program.definition(function.symbol).is_some_and(|definition| !definition.recursive) {
-            return self.constructed_at(&whole, env, &name, key, mode, span);
+            return self.constructed_at(&whole, env, &name, keys, mode, span);
         }
+        let constructors = std::iter::successors(Some(&whole), |outer| outer.as_function().map(|(_, body)| body));
+        let (own, rest) = keys.split_at(constructors.skip(1).take(keys.len()).count());
         let body = |this: &mut Self, keys: Vec<ExprId>| {
-            this.constructed_at(&whole, env, &name, keys[0], mode, env.site.unwrap_or(whole.span))
+            this.constructed_at(&whole, env, &name, &keys, mode, env.site.unwrap_or(whole.span))
         };
-        let routine = self.routine((Closure { env, ..function }, mode, Vec::new()), vec!["key".into()], span, body)?;
-        Ok(self.ir.add(Expr::Call(routine, vec![key]), span))
+        let key = (Closure { env, ..function }, mode, Vec::new(), own.len());
+        let routine = self.routine(key, vec!["key".into(); own.len()], span, body)?;
+        let call = self.ir.add(Expr::Call(routine, own.to_vec()), span);
+        Ok(self.applied(call, rest, span))
     }
 
-    /// `[x \in S |-> e][key]` is `IF key \in S THEN e ELSE` an error.
+    fn applied(&mut self, function: ExprId, keys: &[ExprId], span: Span) -> ExprId {
+        keys.iter().fold(function, |function, &key| self.op(Op::Apply, [function, key], span))
+    }
+
+    /// `[x \in S |-> e][key]` is `IF key \in S THEN e ELSE` an error. Further keys go into `e`.
     pub(super) fn constructed_at(
         &mut self,
         function: &Term,
         env: Env,
         name: &str,
-        key: ExprId,
+        keys: &[ExprId],
         mode: Mode,
         span: Span,
     ) -> Result<ExprId> {
-        let TermKind::Bind(_, bounds, body) = &function.kind else { unreachable!("it is a function constructor") };
+        let (Some((bounds, body)), [key, rest @ ..]) = (function.as_function(), keys) else {
+            let function = self.term(function, env, mode)?;
+            return Ok(self.applied(function, keys, span));
+        };
         let mut locals = Vec::new();
-        let key = self.shared(key, &self.program.symbol(bounds[0].names[0]).name, &mut locals);
+        let key = self.shared(*key, &self.program.symbol(bounds[0].names[0]).name, &mut locals);
         let domain = self.function_domain(bounds, env, mode, span)?;
         let inner = self.bind_key(bounds, key, env, &mut locals);
-        let value = self.term(body, inner, mode)?;
+        let value = self.nested(span, |this| this.constructed_at(body, inner, "this function", rest, mode, span))?;
         let name = self.ir.add(Expr::Const(Value::computed_string(name)), span);
-        let (is_inside, outside) =
-            (self.op(Op::In, [key, domain], span), self.op(Op::Native(&OUTSIDE_DOMAIN), [key, name], span));
+        let is_inside = self.op(Op::In, [key, domain], span);
+        let outside = self.op(Op::Native(&OUTSIDE_DOMAIN), [key, name], span);
         let checked = self.ir.add(Expr::If(is_inside, value, outside), span);
         Ok(self.under_lets(locals, checked))
     }

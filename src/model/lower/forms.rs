@@ -12,6 +12,9 @@ use crate::model::ir::{Binder, Expr, ExprId, Level, LocalId};
 use crate::model::term::{self, Bound, Form, SymbolId, Term, TermKind, Update};
 use crate::value::Value;
 
+/// How many keys of `f[a][b]...` go into the definition of `f`.
+const MAX_KEYS: usize = 8;
+
 impl Lowerer<'_> {
     pub(super) fn term(&mut self, term: &Term, env: Env, mode: Mode) -> Result<ExprId> {
         let span = env.site.unwrap_or(term.span);
@@ -75,13 +78,20 @@ impl Lowerer<'_> {
     }
 
     fn index(&mut self, function: &Term, key: &Term, env: Env, mode: Mode, span: Span) -> Result<ExprId> {
-        if let Some(defined) = self.function_behind(function, env) {
-            let key = self.term(key, env, mode)?;
-            return self.value_at(defined, key, mode, span);
+        let (mut base, mut keys) = (function, vec![key.clone()]);
+        while let TermKind::Form(Form::Index, parts) = &base.kind
+            && keys.len() < MAX_KEYS
+        {
+            keys.insert(0, parts[1].clone());
+            base = &parts[0];
         }
-        if let TermKind::Bind(term::Binding::Plain(Binder::Function), ..) = function.kind {
-            let key = self.term(key, env, mode)?;
-            return self.constructed_at(function, env, "this function", key, mode, span);
+        if let Some(defined) = self.function_behind(base, env) {
+            let keys = self.terms(&keys, env, mode)?;
+            return self.value_at(defined, &keys, mode, span);
+        }
+        if base.as_function().is_some() {
+            let keys = self.terms(&keys, env, mode)?;
+            return self.constructed_at(base, env, "this function", &keys, mode, span);
         }
         let operands = [self.term(function, env, mode)?, self.term(key, env, mode)?];
         Ok(self.op(Op::Apply, operands, span))

@@ -46,7 +46,8 @@ struct Work {
     entered: HashMap<(InstanceId, Index), Index>,
     /// The bodies of top-level definitions, by their arguments where those are simple.
     bodies: HashMap<(SymbolId, Index, Mode, Vec<Leaf>), ExprId>,
-    recursives: HashMap<(Closure, Mode, Vec<Closure>), RecursiveId>,
+    /// By the definition, the arguments that are operators, and for a function the number of its keys.
+    recursives: HashMap<(Closure, Mode, Vec<Closure>, usize), RecursiveId>,
 }
 
 /// A place in one of [`Work`]'s lists.
@@ -67,6 +68,8 @@ struct Mode {
     primed: bool,
     /// Changes where `\cdot` or a primed `ENABLED` moves the current state: no `Let` from outside holds there.
     epoch: u32,
+    /// Under an `ENABLED` that stands in this context, and for which it has [`Context::hidden`] variables.
+    hiding: Index,
 }
 
 #[derive(Clone, Debug)]
@@ -81,6 +84,10 @@ struct Context {
     substitutions: Index,
     /// Such as `I!J!`.
     prefix: Arc<str>,
+    variables: Vec<SymbolId>,
+    /// The variables that do not simply stand for one of the root's own, with their indices as next variables.
+    /// Worked out at the first `ENABLED`.
+    hidden: Option<Vec<(SymbolId, usize)>>,
 }
 
 #[derive(Clone, Copy, Debug)]

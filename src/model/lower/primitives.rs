@@ -3,11 +3,11 @@
 use tla_grammar::Span;
 use tla_grammar::ast::Subscripted;
 
-use super::{Env, Lowerer, Mode};
+use super::{Env, Index, Lowerer, Mode};
 use crate::diagnostic::{Diagnostic, ErrorKind, Result};
 use crate::library::{Op, Primitive, Special};
 use crate::model::ir::{Expr, ExprId};
-use crate::model::term::{SymbolId, Term, TermKind};
+use crate::model::term::{SymbolId, SymbolKind, Term, TermKind};
 use crate::value::{Value, deeper};
 
 impl Lowerer<'_> {
@@ -74,7 +74,12 @@ impl Lowerer<'_> {
                 return Ok(self.unchanged(now, next, span));
             }
             Special::Enabled => {
-                let inner = if mode.primed { self.moved() } else { mode };
+                let mut inner = if mode.primed { self.moved() } else { mode };
+                // As in TLC, an action that arrives whole as an argument has had its substitutions already.
+                let is_param = |symbol| matches!(self.program.symbol(symbol).kind, SymbolKind::Bound(_));
+                let is_argument =
+                    matches!(args[0].kind, TermKind::Apply(symbol, ref all) if all.is_empty() && is_param(symbol));
+                inner.hiding = if is_argument { None } else { self.hiding(env, span)? };
                 Expr::Enabled { action: self.term(&args[0], env, inner)?, primed: mode.primed }
             }
             Special::Compose => {
@@ -105,7 +110,31 @@ impl Lowerer<'_> {
     /// A mode for an action that starts from another state than the current.
     fn moved(&mut self) -> Mode {
         self.work.epochs += 1;
-        Mode { primed: false, epoch: self.work.epochs }
+        Mode { epoch: self.work.epochs, ..Mode::default() }
+    }
+
+    /// `ENABLED` binds the primed variables of its own module, so an instance's substitutions do not reach them. That
+    /// matters unless they stand for distinct variables. Gives the context if it does.
+    fn hiding(&mut self, env: Env, span: Span) -> Result<Index> {
+        let Some(context) = env.context.map(|context| context as usize) else { return Ok(None) };
+        if self.work.contexts[context].hidden.is_none() {
+            let (mut hidden, mut taken) = (Vec::new(), Vec::new());
+            for symbol in self.work.contexts[context].variables.clone() {
+                let value = self.apply(symbol, &[], env, Mode::default(), span)?;
+                match *self.ir.expr(self.ir.unwrapped(value)) {
+                    Expr::Var(variable) if !taken.contains(&variable) => taken.push(variable),
+                    _ => {
+                        let name = &self.program.symbol(symbol).name;
+                        let name = format!("{}{name}", self.work.contexts[context].prefix).into();
+                        let known = self.ir.hidden.iter().position(|known| *known == name);
+                        hidden.push((symbol, self.ir.variables.len() + known.unwrap_or(self.ir.hidden.len())));
+                        self.ir.hidden.extend(known.is_none().then_some(name));
+                    }
+                }
+            }
+            self.work.contexts[context].hidden = Some(hidden);
+        }
+        Ok(env.context.filter(|_| self.work.contexts[context].hidden.iter().flatten().next().is_some()))
     }
 
     fn primed(&mut self, term: &Term, env: Env, mode: Mode, span: Span) -> Result<ExprId> {
@@ -128,9 +157,10 @@ impl Lowerer<'_> {
             Expr::Local(local) => self.ir.local(local).definition,
             _ => None,
         };
-        let is_divisible = |id| matches!(self.ir.expr(self.ir.unwrapped(id)), Expr::Op(Op::Tuple, _) | Expr::Var(_));
+        let is_divisible =
+            |id| matches!(self.ir.expr(self.ir.unwrapped(id)), Expr::Op(Op::Tuple, _) | Expr::NextVar(_));
         let pairs = match (self.ir.expr(now), self.ir.expr(next)) {
-            _ if !is_divisible(now) => None,
+            _ if !is_divisible(next) => None,
             _ if inner(now).or(inner(next)).is_some() => {
                 Some(vec![(inner(now).unwrap_or(now), inner(next).unwrap_or(next))])
             }
@@ -165,6 +195,17 @@ impl Lowerer<'_> {
         mode: Mode,
         span: Span,
     ) -> Result<ExprId> {
+        if let Subscripted::WeakFairness | Subscripted::StrongFairness = form {
+            let step = self.subscripted(Subscripted::Angle, action, subscript, env, mode, span)?;
+            let action = match self.hiding(env, span)? {
+                None => step,
+                hiding => {
+                    self.subscripted(Subscripted::Angle, action, subscript, env, Mode { hiding, ..mode }, span)?
+                }
+            };
+            let enabled = self.ir.add(Expr::Enabled { action, primed: false }, span);
+            return Ok(self.ir.add(Expr::Fair { strong: form == Subscripted::StrongFairness, step, enabled }, span));
+        }
         let action = self.term(action, env, mode)?;
         let (now, next) = (self.term(subscript, env, mode)?, self.primed(subscript, env, mode, span)?);
         if form == Subscripted::Square {
@@ -175,12 +216,7 @@ impl Lowerer<'_> {
         }
         let same = self.op(Op::Equal, [next, now], span);
         let changed = self.op(Op::Not, [same], span);
-        let step = self.ir.add(Expr::And(vec![action, changed]), span);
-        if form == Subscripted::Angle {
-            return Ok(step);
-        }
-        let enabled = self.ir.add(Expr::Enabled { action: step, primed: false }, span);
-        Ok(self.ir.add(Expr::Fair { strong: form == Subscripted::StrongFairness, step, enabled }, span))
+        Ok(self.ir.add(Expr::And(vec![action, changed]), span))
     }
 }
 

@@ -169,17 +169,16 @@ impl Resolver<'_, '_> {
     }
 
     pub(super) fn binding(&mut self, binding: Binding, bounds: &[ast::Bound], body: &ast::Expr, span: Span) -> Term {
-        let level = if binding == Binding::Temporal { Level::State } else { Level::Constant };
-        self.scoped(|this| term(TermKind::Bind(binding, this.bounds(bounds, level), this.expression(body)), span))
+        self.scoped(|this| term(TermKind::Bind(binding, this.bounds(bounds), this.expression(body)), span))
     }
 
     /// Brings the bound variables into scope. No domain can use any of them.
-    pub(super) fn bounds(&mut self, bounds: &[ast::Bound], level: Level) -> Vec<Bound> {
+    pub(super) fn bounds(&mut self, bounds: &[ast::Bound]) -> Vec<Bound> {
         let domains: Vec<_> =
             bounds.iter().map(|it| it.domain.as_ref().map(|domain| self.expression(domain))).collect();
         let declare = |(bound, domain): (&ast::Bound, _)| {
             let names: Vec<_> =
-                bound.names.iter().map(|name| self.declare(name, 0, SymbolKind::Bound(level))).collect();
+                bound.names.iter().map(|name| self.declare(name, 0, SymbolKind::Bound(Level::Constant))).collect();
             self.scope.label_params.extend(&names);
             Bound { names, tuple: bound.tuple, domain }
         };

@@ -72,11 +72,9 @@ impl Resolver<'_, '_> {
                 self.claim(claim)
             }
             StepKind::Witness(values) => all(values.iter().map(|value| self.claim(value)).collect()),
-            StepKind::Take(bounds) => {
-                all(self.bounds(bounds, Level::Constant).into_iter().flat_map(|it| it.domain).collect())
-            }
+            StepKind::Take(bounds) => all(self.bounds(bounds).into_iter().flat_map(|it| it.domain).collect()),
             StepKind::Pick(bounds, body) => {
-                let bounds = self.bounds(bounds, Level::Constant);
+                let bounds = self.bounds(bounds);
                 term(
                     TermKind::Bind(Binding::Plain(crate::model::ir::Binder::Exists), bounds, self.claim(body)),
                     step.span,

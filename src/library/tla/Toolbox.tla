@@ -1,0 +1,4 @@
+---- MODULE Toolbox ----
+_TETrace == Trace
+_TEPosition == TLCGet("level")
+====
