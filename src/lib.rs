@@ -6,6 +6,7 @@ pub mod diagnostic;
 pub mod eval;
 pub mod explore;
 pub mod induct;
+pub mod infer;
 pub mod library;
 pub mod model;
 pub mod proof;

@@ -2,7 +2,9 @@
 
 mod check;
 mod context;
+mod generated;
 mod induct;
+mod infer;
 mod outputs;
 mod parse;
 mod simulate;
@@ -33,6 +35,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Find an inductive invariant and write its proof (the default command)
+    Infer(infer::Args),
     /// Model-check a spec, as TLC would
     Check(check::Args),
     /// Is an invariant inductive? If not, show a counterexample
@@ -48,6 +52,7 @@ enum Command {
 impl Command {
     fn run(&self, context: &mut Context) -> Result<Report, Failure> {
         match self {
+            Command::Infer(args) => infer::run(args, context),
             Command::Check(args) => check::run(args, context),
             Command::Induct(args) => induct::run(args, context),
             Command::Parse(args) => parse::run(args, context),

@@ -26,7 +26,7 @@ mod verdict;
 pub use blame::Blame;
 pub use checker::{Checker, LemmaId, Setup, Step};
 pub use space::Bound;
-pub use system::{Cti, Family};
+pub use system::{Cti, Family, behaviour};
 pub use typing::{TypeInvariant, state_predicate, type_invariant};
 pub use verdict::{Counterexample, Outcome, Verdict, check, conjuncts, includes};
 

@@ -5,7 +5,7 @@
 
 use super::State;
 use super::table::{Binding, Block, BlockView, Reader};
-use super::vocabulary::{Clause, Vocabulary};
+use super::vocabulary::{Clause, ShapeId, Vocabulary};
 use crate::model::Model;
 
 /// Most candidates fail in the first block, so it is small.
@@ -19,6 +19,8 @@ const MAX_TABLE_WORDS: usize = 1 << 27;
 struct Pile {
     instance: usize,
     conceded: bool,
+    /// The lemmas have not been tested on it yet.
+    fresh: bool,
     block: Block,
 }
 
@@ -46,8 +48,9 @@ impl Evidence {
         self.readers.iter_mut().for_each(|reader| reader.catch_up(&self.vocabulary));
     }
 
-    pub fn reader(&self, instance: usize) -> &Reader {
-        &self.readers[instance]
+    /// Has the predicate failed to evaluate in some state?
+    pub fn is_partial(&self, shape: ShapeId) -> bool {
+        self.readers.iter().any(|reader| reader.partial.contains(&shape))
     }
 
     pub fn add_reachable(&mut self, instance: usize, mut states: Vec<State>) {
@@ -55,7 +58,7 @@ impl Evidence {
             let own = self.piles.iter().filter(|pile| pile.instance == instance && !pile.conceded);
             let size = (3 * own.map(|pile| pile.block.states.len()).sum::<usize>()).clamp(FIRST_BLOCK, LARGEST_BLOCK);
             let block = Block::new(states.split_off(states.len().saturating_sub(size)));
-            self.piles.push(Pile { instance, conceded: false, block });
+            self.piles.push(Pile { instance, conceded: false, fresh: true, block });
         }
         self.piles.sort_by_key(|pile| pile.block.states.len());
     }
@@ -65,7 +68,7 @@ impl Evidence {
         if let Some(open) = self.piles.iter().position(is_open) {
             states.append(&mut self.piles.remove(open).block.states);
         }
-        self.piles.push(Pile { instance, conceded: true, block: Block::new(states) });
+        self.piles.push(Pile { instance, conceded: true, fresh: true, block: Block::new(states) });
     }
 
     pub fn take_back_concessions(&mut self) {
@@ -77,9 +80,22 @@ impl Evidence {
             self.piles.iter_mut().for_each(|pile| pile.block.forget());
         }
         self.piles.iter_mut().enumerate().find_map(|(index, pile)| {
-            let (state, binding) = pile.block.view(&mut self.readers[pile.instance], &self.vocabulary).counterexample(clause)?;
+            let (state, binding) =
+                pile.block.view(&mut self.readers[pile.instance], &self.vocabulary).counterexample(clause)?;
             Some(Refutation { pile: index, state, binding })
         })
+    }
+
+    /// Is the clause false in a state that was added since [`Evidence::settle`]?
+    pub fn is_refuted_lately(&mut self, clause: &Clause) -> bool {
+        let mut fresh = self.piles.iter_mut().filter(|pile| pile.fresh);
+        fresh.any(|pile| {
+            pile.block.view(&mut self.readers[pile.instance], &self.vocabulary).counterexample(clause).is_some()
+        })
+    }
+
+    pub fn settle(&mut self) {
+        self.piles.iter_mut().for_each(|pile| pile.fresh = false);
     }
 
     pub fn block_of(&mut self, refutation: &Refutation) -> BlockView<'_> {

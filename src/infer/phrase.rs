@@ -67,7 +67,11 @@ impl Phrase {
             _ => (Binding::Open, false),
         };
         let phrase = Phrase { text: text.to_owned(), binding };
-        if positive { phrase } else { Phrase { text: format!("~{}", phrase.parenthesised_if(!bare)), binding: Binding::Tight } }
+        if positive {
+            phrase
+        } else {
+            Phrase { text: format!("~{}", phrase.parenthesised_if(!bare)), binding: Binding::Tight }
+        }
     }
 }
 
@@ -149,13 +153,14 @@ impl<'a> Phraser<'a> {
         for &sort in sorts.iter().unique() {
             let places = sorts.iter().positions(|&other| other == sort).collect_vec();
             let letter = self.vocabulary.sort(sort).letter;
-            let is_free = |name: &String| {
-                !(self.is_taken)(name) && !self.mentioned.contains(name) && !self.names.contains(name)
-            };
+            let is_free =
+                |name: &String| !(self.is_taken)(name) && !self.mentioned.contains(name) && !self.names.contains(name);
             let numbered = |stem: String| (1..=places.len()).map(|number| format!("{stem}{number}")).collect_vec();
-            let lettered = |letters: &str| letters.chars().map(String::from).filter(is_free).take(places.len()).collect();
+            let lettered =
+                |letters: &str| letters.chars().map(String::from).filter(is_free).take(places.len()).collect();
             let usual = [lettered(&letter.to_string()), numbered(letter.into()), lettered("ijkl"), lettered("xyzwu")];
-            let mut choices = usual.into_iter().chain((1..).map(|bars| numbered(format!("{letter}{}", "_".repeat(bars)))));
+            let mut choices =
+                usual.into_iter().chain((1..).map(|bars| numbered(format!("{letter}{}", "_".repeat(bars)))));
             let chosen = choices.find(|names: &Vec<String>| names.len() == places.len() && names.iter().all(is_free));
             for (place, name) in places.into_iter().zip(chosen.into_iter().flatten()) {
                 self.names[first + place] = name;
@@ -175,9 +180,8 @@ impl<'a> Phraser<'a> {
     /// The operands of a disjunction, with nested ones spliced in.
     fn disjuncts(&self, literals: &[Literal]) -> Vec<Literal> {
         let spliced = |literal: &Literal| match &self.vocabulary.shape(literal.shape).body {
-            Body::Any(None, inner) if literal.positive => {
-                self.disjuncts(&inner.iter().map(|inner| inner.renamed(|hole| literal.args[hole as usize])).collect_vec())
-            }
+            Body::Any(None, inner) if literal.positive => self
+                .disjuncts(&inner.iter().map(|inner| inner.renamed(|hole| literal.args[hole as usize])).collect_vec()),
             _ => vec![literal.clone()],
         };
         literals.iter().flat_map(spliced).filter(|literal| !self.given.contains(&literal.negated())).unique().collect()
@@ -186,7 +190,8 @@ impl<'a> Phraser<'a> {
     fn literal(&mut self, literal: &Literal) -> Phrase {
         let shape = self.vocabulary.shape(literal.shape);
         let Body::Any(over, inner) = &shape.body else {
-            let text = fill(&shape.text().unwrap_or_default(), |hole| &self.names[literal.args[hole as usize] as usize]);
+            let text =
+                fill(&shape.text().unwrap_or_default(), |hole| &self.names[literal.args[hole as usize] as usize]);
             return Phrase::of(&text, literal.positive);
         };
         let depth = self.names.len();
@@ -206,7 +211,8 @@ impl<'a> Phraser<'a> {
             let Body::Within(set) = &self.vocabulary.shape(literal.shape).body else { continue };
             let variable = literal.args[0];
             // A set is written after those that mention no new variable, so no earlier one may mention this one.
-            if variable as usize >= first && !self.given[given..].iter().any(|earlier| earlier.args.contains(&variable)) {
+            if variable as usize >= first && !self.given[given..].iter().any(|earlier| earlier.args.contains(&variable))
+            {
                 narrowed.push((variable, fill(set, |hole| &self.names[literal.args[hole as usize] as usize])));
                 self.given.push(literal.negated());
             }
@@ -229,7 +235,8 @@ impl<'a> Phraser<'a> {
         let leading = disjuncts.iter().take_while(|literal| self.is_premise(literal)).count();
         let split = if positive { leading.min(disjuncts.len().saturating_sub(1)) } else { disjuncts.len() };
         premises.extend(disjuncts[..split].iter().map(|literal| self.literal(&literal.negated())));
-        let conclusion = Phrase::joined(disjuncts[split..].iter().map(|one| self.literal(one)).collect(), Binding::Disjunction);
+        let conclusion =
+            Phrase::joined(disjuncts[split..].iter().map(|one| self.literal(one)).collect(), Binding::Disjunction);
         self.given.truncate(given);
         let body = match (positive, premises.is_empty()) {
             (false, _) => Phrase::joined(premises, Binding::Conjunction),
@@ -249,5 +256,8 @@ impl<'a> Phraser<'a> {
 /// `a, b \in S, c \in T`
 fn binders(bound: Vec<(String, String)>, separator: &str) -> String {
     let groups = bound.into_iter().chunk_by(|(_, set)| set.clone());
-    groups.into_iter().map(|(set, names)| format!("{} \\in {set}", names.map(|(name, _)| name).join(", "))).join(separator)
+    groups
+        .into_iter()
+        .map(|(set, names)| format!("{} \\in {set}", names.map(|(name, _)| name).join(", ")))
+        .join(separator)
 }

@@ -49,7 +49,8 @@ impl Template {
         let placed = offers.unique_by(|offer| offer.shape).flat_map(|offer| {
             let literal = |args| Literal { shape: offer.shape, args, positive: true };
             let all = placements(&vocabulary.shape(offer.shape).holes, &sorts).into_iter().map(literal);
-            all.unique_by(|literal| sides(literal, vocabulary).ok_or(literal.args.clone())).map(|literal| (literal, offer.cost))
+            all.unique_by(|literal| sides(literal, vocabulary).ok_or(literal.args.clone()))
+                .map(|literal| (literal, offer.cost))
         });
         Template { predicates: placed.take(MAX_PREDICATES).collect(), sorts, rows: Vec::new() }
     }
@@ -94,7 +95,9 @@ impl Template {
 fn sides(literal: &Literal, vocabulary: &Vocabulary) -> Option<Vec<String>> {
     let Body::Atom(text) = &vocabulary.shape(literal.shape).body else { return None };
     let (left, right) = text.split_once(" = ").filter(|(left, right)| !left.contains(' ') && !right.contains(' '))?;
-    Some([left, right].into_iter().map(|side| fill(side, |index| hole(literal.args[index as usize]))).sorted().collect())
+    Some(
+        [left, right].into_iter().map(|side| fill(side, |index| hole(literal.args[index as usize]))).sorted().collect(),
+    )
 }
 
 /// The CTIs of one round, at most 64.
@@ -144,9 +147,18 @@ pub struct Searcher {
 impl Searcher {
     /// A search gives up after `steps`.
     pub fn new(language: Language, steps: u64, vocabulary: &Vocabulary) -> Searcher {
-        let all = language.families.iter().flat_map(|family| selections(&family.variables, language.max_variables, vocabulary));
+        let all = language
+            .families
+            .iter()
+            .flat_map(|family| selections(&family.variables, language.max_variables, vocabulary));
         let selections = all.unique().collect_vec();
-        Searcher { templates: selections.iter().map(|_| None).collect(), selections, language, banned: AHashSet::new(), steps }
+        Searcher {
+            templates: selections.iter().map(|_| None).collect(),
+            selections,
+            language,
+            banned: AHashSet::new(),
+            steps,
+        }
     }
 
     pub fn language(&self) -> &Language {
@@ -154,19 +166,32 @@ impl Searcher {
     }
 
     /// The best clause that excludes the CTI at `target`.
-    pub fn exclude(&mut self, evidence: &mut Evidence, round: &mut Round, target: usize, stop: &Stop) -> Result<Option<Found>> {
-        let least_cost = |&(index, size): &(usize, usize)| size as f32 + VARIABLE_COST * self.selections[index].len() as f32;
+    pub fn exclude(
+        &mut self,
+        evidence: &mut Evidence,
+        round: &mut Round,
+        target: usize,
+        stop: &Stop,
+    ) -> Result<Option<Found>> {
+        let least_cost =
+            |&(index, size): &(usize, usize)| size as f32 + VARIABLE_COST * self.selections[index].len() as f32;
         let plan = (0..self.selections.len()).cartesian_product(1..=self.language.max_literals);
         let plan = plan.map(|step| (step, least_cost(&step))).sorted_by(|a, b| a.1.total_cmp(&b.1));
         let mut alone = Block::new(vec![round.block.states[target].clone()]);
         let mut open: AHashMap<usize, Vec<Row>> = AHashMap::new();
-        let mut progress = Progress { best: None, merit: 0.0, steps_left: self.steps as i64, polish: (self.steps / POLISH_SHARE) as i64 };
+        let mut progress = Progress {
+            best: None,
+            merit: 0.0,
+            steps_left: self.steps as i64,
+            polish: (self.steps / POLISH_SHARE) as i64,
+        };
         for ((index, size), cost) in plan {
             if merit(round.left, cost) <= progress.merit || progress.steps_left < 0 {
                 break;
             }
             let sorts = &self.selections[index];
-            let template = self.templates[index].get_or_insert_with(|| Template::new(sorts.clone(), &self.language, &evidence.vocabulary));
+            let template = self.templates[index]
+                .get_or_insert_with(|| Template::new(sorts.clone(), &self.language, &evidence.vocabulary));
             let mut view = evidence.view(round.instance, &mut round.block);
             let bindings = view.counts(sorts).into_iter().fold(1usize, usize::saturating_mul);
             if bindings > MAX_BINDINGS || template.predicates.is_empty() {
@@ -181,7 +206,9 @@ impl Searcher {
                 });
                 marks
             });
-            let rows = open.entry(index).or_insert_with(|| template.false_literals(&mut evidence.view(round.instance, &mut alone)));
+            let rows = open
+                .entry(index)
+                .or_insert_with(|| template.false_literals(&mut evidence.view(round.instance, &mut alone)));
             let alive = marks.filled.iter().enumerate().map(|(binding, ctis)| (binding, ctis & round.left));
             let alive = alive.filter(|(_, ctis)| *ctis != 0).collect_vec();
             let mut descent = Descent {
@@ -269,7 +296,11 @@ impl Descent<'_> {
         let mut steps = 1;
         for row in self.missed().take(if room == 1 { usize::MAX } else { 1 }) {
             steps += 1 + options.len() as i64 / 8;
-            if options.iter_mut().zip(row).fold(0, |any, (option, bits)| { *option &= bits; any | *option }) == 0 {
+            if options.iter_mut().zip(row).fold(0, |any, (option, bits)| {
+                *option &= bits;
+                any | *option
+            }) == 0
+            {
                 break;
             }
         }
@@ -315,12 +346,15 @@ impl Descent<'_> {
         });
         self.progress.steps_left -= 1 + alive.len() as i64 / 8;
         narrowed.clear();
-        narrowed.extend(alive.iter().map(|&(binding, ctis)| (binding, ctis & falsity[binding])).filter(|(_, ctis)| *ctis != 0));
+        narrowed.extend(
+            alive.iter().map(|&(binding, ctis)| (binding, ctis & falsity[binding])).filter(|(_, ctis)| *ctis != 0),
+        );
     }
 
     /// Tests the chosen literals on all the evidence. Returns true if it refutes them, which adds a row.
     fn try_chosen(&mut self, cost: f32, excluded: u64) -> bool {
-        let (clause, used) = Clause::new(&self.template.sorts, self.chosen.iter().map(|&index| self.template.literal(index)));
+        let (clause, used) =
+            Clause::new(&self.template.sorts, self.chosen.iter().map(|&index| self.template.literal(index)));
         let Some(refutation) = self.evidence.refute(&clause) else {
             if merit(excluded, cost) > self.progress.merit && !self.banned.contains(&clause) {
                 self.progress.merit = merit(excluded, cost);

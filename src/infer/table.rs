@@ -48,7 +48,15 @@ pub struct Reader {
 impl Reader {
     pub fn new(model: &Model) -> Reader {
         let (sorts, leaves, holes, env) = Default::default();
-        Reader { model: model.clone(), evaluator: Evaluator::new(model), sorts, leaves, holes, partial: AHashSet::new(), env }
+        Reader {
+            model: model.clone(),
+            evaluator: Evaluator::new(model),
+            sorts,
+            leaves,
+            holes,
+            partial: AHashSet::new(),
+            env,
+        }
     }
 
     /// Lowers what the vocabulary has gained. A text that the root module cannot express is never true or false.
@@ -128,7 +136,11 @@ impl Table {
         } else if self.failure.is_empty() {
             states.iter_mut().zip(truth).for_each(|(state, truth)| *state &= truth);
         } else {
-            states.iter_mut().zip(truth).zip(&self.failure[start..]).for_each(|((state, truth), fails)| *state &= truth | fails);
+            states
+                .iter_mut()
+                .zip(truth)
+                .zip(&self.failure[start..])
+                .for_each(|((state, truth), fails)| *state &= truth | fails);
         }
     }
 }
@@ -222,7 +234,10 @@ impl BlockView<'_> {
             states.fill(!0);
             states[self.words - 1] >>= self.words * 64 - self.block.states.len();
             for (slots, &slot) in slots.iter().zip(&binding) {
-                states.iter_mut().zip(&slots.filled[slot as usize * self.words..]).for_each(|(state, filled)| *state &= filled);
+                states
+                    .iter_mut()
+                    .zip(&slots.filled[slot as usize * self.words..])
+                    .for_each(|(state, filled)| *state &= filled);
             }
             if let Some(found) = visit(&binding, &mut states) {
                 return Some(found);
@@ -276,13 +291,15 @@ impl BlockView<'_> {
     fn evaluate(&mut self, table: &mut Table, counts: &[usize], id: ShapeId) {
         let holes = &self.vocabulary.shape(id).holes;
         let slots = holes.iter().map(|&sort| self.slots(sort)).collect_vec();
-        let leaves = holes.iter().map(|sort| &self.reader.sorts[sort.0 as usize]).chain([&self.reader.leaves[id.0 as usize]]);
+        let leaves =
+            holes.iter().map(|sort| &self.reader.sorts[sort.0 as usize]).chain([&self.reader.leaves[id.0 as usize]]);
         let groups = self.groups(leaves.flatten().flat_map(|leaf| &leaf.reads).copied().sorted().dedup().collect());
         let (mut outcomes, mut start) = (Vec::new(), 0);
         each_binding(counts, |binding| {
             // Bit 0 is truth and bit 1 is failure.
             let outcome = |&state: &u32| {
-                let args = slots.iter().zip(binding).map(|(slots, &slot)| slots.elements[state as usize].get(slot as usize));
+                let args =
+                    slots.iter().zip(binding).map(|(slots, &slot)| slots.elements[state as usize].get(slot as usize));
                 if args.clone().any(|arg| arg.is_none()) {
                     return 0;
                 }
@@ -294,7 +311,9 @@ impl BlockView<'_> {
             for (bit, column) in [(0, &mut table.truth), (1, &mut table.failure)] {
                 if present >> bit & 1 == 1 {
                     for (word, states) in column[start..].iter_mut().zip(groups.of_state.chunks(64)) {
-                        *word = states.iter().rfold(0, |word, &group| word << 1 | u64::from(outcomes[group as usize] >> bit & 1));
+                        *word = states
+                            .iter()
+                            .rfold(0, |word, &group| word << 1 | u64::from(outcomes[group as usize] >> bit & 1));
                     }
                 }
             }
@@ -318,11 +337,19 @@ impl BlockView<'_> {
                 }
                 for (literal, part) in literals.iter().zip(&parts) {
                     if let Some(failing) = part.failure.get(part.start(literal, &binding)..) {
-                        failure.iter_mut().zip(&open).zip(failing).for_each(|((failure, open), fails)| *failure |= open & fails);
+                        failure
+                            .iter_mut()
+                            .zip(&open)
+                            .zip(failing)
+                            .for_each(|((failure, open), fails)| *failure |= open & fails);
                     }
                     part.remove_true(literal, &binding, &mut open);
                 }
-                truth.iter_mut().zip(&open).zip(&*failure).for_each(|((truth, open), failure)| *truth &= !open & !failure);
+                truth
+                    .iter_mut()
+                    .zip(&open)
+                    .zip(&*failure)
+                    .for_each(|((truth, open), failure)| *truth &= !open & !failure);
             }
             start += words;
         });
@@ -332,7 +359,11 @@ impl BlockView<'_> {
     pub fn counterexample(&mut self, clause: &Clause) -> Option<(usize, Binding)> {
         let tables = clause.literals.iter().map(|literal| self.table(literal.shape)).collect_vec();
         self.find_binding(&clause.sorts, |binding, states| {
-            clause.literals.iter().zip(&tables).for_each(|(literal, table)| table.remove_true(literal, binding, states));
+            clause
+                .literals
+                .iter()
+                .zip(&tables)
+                .for_each(|(literal, table)| table.remove_true(literal, binding, states));
             let word = states.iter().position(|&word| word != 0)?;
             Some((word * 64 + states[word].trailing_zeros() as usize, Binding::from_slice(binding)))
         })
@@ -354,7 +385,9 @@ impl BlockView<'_> {
         let Body::Any(over, literals) = &shape.body else {
             let value = |(&sort, &slot): (&SortId, &u32)| self.slots(sort).elements[state][slot as usize];
             let args: SmallVec<[Value; 8]> = shape.holes.iter().zip(&inner).map(value).collect();
-            return Some(self.reader.read(literal.shape, args.into_iter(), &self.block.states[state])? == literal.positive);
+            return Some(
+                self.reader.read(literal.shape, args.into_iter(), &self.block.states[state])? == literal.positive,
+            );
         };
         inner.push(0);
         let mut holds = true;

@@ -252,7 +252,9 @@ pub fn selections(variables: &[SortId], most: usize, vocabulary: &Vocabulary) ->
         };
         all = all.into_iter().flat_map(longer).collect();
     }
-    all.retain(|sorts| sorts.iter().map(|&sort| 2 + usize::from(vocabulary.sort(sort).bulky)).sum::<usize>() <= 2 * most);
+    all.retain(|sorts| {
+        sorts.iter().map(|&sort| 2 + usize::from(vocabulary.sort(sort).bulky)).sum::<usize>() <= 2 * most
+    });
     all.sort_by_key(Vec::len);
     all
 }
@@ -263,7 +265,8 @@ pub fn placements(holes: &[SortId], variables: &[SortId]) -> Vec<Variables> {
     for sort in holes {
         let longer = |start: Variables| {
             let fitting = variables.iter().positions(move |other| other == sort).map(|index| index as Variable);
-            fitting.filter_map(move |next| (!start.contains(&next)).then(|| start.iter().copied().chain([next]).collect()))
+            fitting
+                .filter_map(move |next| (!start.contains(&next)).then(|| start.iter().copied().chain([next]).collect()))
         };
         all = all.into_iter().flat_map(longer).collect();
     }

@@ -75,8 +75,11 @@ impl Walker {
     pub fn new(model: &Model, goals: &Goals, constrained: bool, seed: u64, stop: &Stop) -> Result<Walker> {
         let behaviour = super::behaviour(model)?;
         let mut evaluator = Evaluator::new(model);
+        evaluator.effects().silent = true;
         let actions = eval::actions(&mut evaluator, behaviour.next)?;
-        let family = |body| actions.iter().filter(|action| action.body == body).map(|action| evaluator.prepare_action(action)).collect();
+        let family = |body| {
+            actions.iter().filter(|action| action.body == body).map(|action| evaluator.prepare_action(action)).collect()
+        };
         let families = actions.iter().map(|action| action.body).unique().map(family).collect();
         Ok(Walker {
             next: NextState::new(&mut evaluator, &actions),
@@ -149,12 +152,15 @@ impl Walker {
             self.stop.check()?;
             let among = if self.random.random_bool(0.5) { region.starts } else { region.visits.len() };
             let mut at = self.random.random_range(0..among);
-            let weights = (0..self.families.len()).map(|_| *WEIGHTS.choose(&mut self.random).unwrap_or(&1.0)).collect_vec();
+            let weights =
+                (0..self.families.len()).map(|_| *WEIGHTS.choose(&mut self.random).unwrap_or(&1.0)).collect_vec();
             steps += 1;
             for _ in 0..MAX_WALK {
                 let visit = &region.visits[at];
                 let goes_on = visit.continues && visit.depth < MAX_DEPTH;
-                let Some(state) = goes_on.then(|| self.step(&visit.state, &weights)).transpose()?.flatten() else { break };
+                let Some(state) = goes_on.then(|| self.step(&visit.state, &weights)).transpose()?.flatten() else {
+                    break;
+                };
                 steps += 1;
                 at = self.visit(region, &state, Some(at))?;
             }
@@ -164,7 +170,8 @@ impl Walker {
 
     /// A random successor other than the state itself.
     fn step(&mut self, state: &[Value], weights: &[f64]) -> Result<Option<State>> {
-        let mut order = weights.iter().map(|weight| -self.random.random::<f64>().ln() / weight).enumerate().collect_vec();
+        let mut order =
+            weights.iter().map(|weight| -self.random.random::<f64>().ln() / weight).enumerate().collect_vec();
         order.sort_by(|a, b| a.1.total_cmp(&b.1));
         for (family, _) in order {
             let instances = &mut self.families[family];
@@ -201,10 +208,13 @@ impl Walker {
             Ok(None)
         };
         let continues = first_false(&self.constraints)?.is_none();
-        let types = if continues { self.goals.type_invariant.as_slice() } else { &[] };
-        if let Some(name) = first_false(types)?.map_or_else(|| first_false(&self.goals.safety), |name| Ok(Some(name)))? {
+        let types = if continues { std::slice::from_ref(&self.goals.type_invariant) } else { &[] };
+        if let Some(name) =
+            first_false(types)?.map_or_else(|| first_false(&self.goals.safety), |name| Ok(Some(name)))?
+        {
             let earlier = std::iter::successors(parent, |&at| region.visits[at].parent);
-            let mut path = [state.to_vec()].into_iter().chain(earlier.map(|at| region.visits[at].state.clone())).collect_vec();
+            let mut path =
+                [state.to_vec()].into_iter().chain(earlier.map(|at| region.visits[at].state.clone())).collect_vec();
             path.reverse();
             return Err(Fault::Violation(name, path));
         }

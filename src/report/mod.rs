@@ -8,6 +8,7 @@ pub mod diagnostic;
 pub mod export;
 pub mod html;
 pub mod induct;
+pub mod infer;
 pub mod progress;
 pub mod proof;
 pub mod simulate;

@@ -50,7 +50,8 @@ pub fn parse(text: &str, file: FileId, sources: &mut Sources) -> Result<Grammar>
     let mut name = |text: &str| locate(text).map(|(_, span)| Name { text: text.to_owned(), span });
     let safety = parsed.safety.iter().map(|safety| name(safety)).collect::<Result<_>>()?;
     // A `TypeOKRandom` samples the states of the exact type invariant, which is found without being named.
-    let type_invariant = parsed.typeok.filter(|typeok| !typeok.ends_with("Random")).map(|typeok| name(&typeok)).transpose()?;
+    let type_invariant =
+        parsed.typeok.filter(|typeok| !typeok.ends_with("Random")).map(|typeok| name(&typeok)).transpose()?;
     let constants = parsed.constants.map(|lines| match lines {
         Lines::One(text) => text,
         Lines::Many(lines) => lines.join("\n"),

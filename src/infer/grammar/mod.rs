@@ -81,7 +81,8 @@ impl Snippet {
     fn check(&self, model: &mut Model, locals: &[LocalId]) -> Result<()> {
         let lowered = model.lower(&self.expr, locals)?;
         if model.ir.level(lowered) > Level::State {
-            let error = mistake("a lemma is about one state, but this is an action or a temporal formula", self.expr.span);
+            let error =
+                mistake("a lemma is about one state, but this is an action or a temporal formula", self.expr.span);
             return Err(error);
         }
         Ok(())
@@ -100,12 +101,15 @@ impl Template {
             return Err(malformed());
         }
         let completed = format!("{} TRUE", &text[..span.end as usize]);
-        let mut expr = parse_expression_at(&completed, Span { end: completed.len() as u32, ..span }).map_err(|mut error| {
-            (error.span.start, error.span.end) = (error.span.start.min(span.end), error.span.end.min(span.end));
-            Diagnostic::syntax(ErrorKind::Spec, error)
-        })?;
+        let mut expr =
+            parse_expression_at(&completed, Span { end: completed.len() as u32, ..span }).map_err(|mut error| {
+                (error.span.start, error.span.end) = (error.span.start.min(span.end), error.span.end.min(span.end));
+                Diagnostic::syntax(ErrorKind::Spec, error)
+            })?;
         let mut prefix: Vec<Quantifier> = Vec::new();
-        while let ExprKind::Quantified(kind @ (ast::Quantifier::Forall | ast::Quantifier::Exists), bounds, body) = expr.kind {
+        while let ExprKind::Quantified(kind @ (ast::Quantifier::Forall | ast::Quantifier::Exists), bounds, body) =
+            expr.kind
+        {
             for bound in bounds {
                 let Some(domain) = bound.domain.filter(|_| !bound.tuple) else {
                     return Err(mistake("a template's variable needs the form `x \\in S`", bound.span));
@@ -113,7 +117,10 @@ impl Template {
                 let domain = Snippet::new(text, domain, &prefix);
                 for name in bound.names {
                     if prefix.iter().any(|earlier| earlier.name.text == name.text) {
-                        return Err(mistake(format!("`{}` is already a variable of this template", name.text), name.span));
+                        return Err(mistake(
+                            format!("`{}` is already a variable of this template", name.text),
+                            name.span,
+                        ));
                     }
                     if prefix.len() == MAX_QUANTIFIERS {
                         return Err(mistake(format!("a template has at most {MAX_QUANTIFIERS} variables"), name.span));
@@ -167,15 +174,23 @@ impl Template {
         }
         let outer = (0..count).filter(|variable| !inner.contains(variable)).collect_vec();
         let suffix = (inner.first().copied().unwrap_or(count)..count).collect_vec();
-        let atoms = self.predicates.iter().map(|predicate| vocabulary.atom(&scope, &predicate.text)).unique().collect_vec();
-        let uses_any = |literal: &Literal, variables: &[usize]| literal.args.iter().any(|&arg| variables.contains(&(arg as usize)));
+        let atoms =
+            self.predicates.iter().map(|predicate| vocabulary.atom(&scope, &predicate.text)).unique().collect_vec();
+        let uses_any = |literal: &Literal, variables: &[usize]| {
+            literal.args.iter().any(|&arg| variables.contains(&(arg as usize)))
+        };
 
         let plain = atoms.iter().filter(|atom| !uses_any(atom, &inner));
         let mut offers = plain.map(|atom| Offer { shape: atom.shape, cost: 1.0 }).collect_vec();
-        offers.extend(outer.iter().flat_map(|&variable| &guards[variable]).map(|guard| Offer { shape: guard.shape, cost: 0.5 }));
+        offers.extend(
+            outer.iter().flat_map(|&variable| &guards[variable]).map(|guard| Offer { shape: guard.shape, cost: 0.5 }),
+        );
         let deep = atoms.iter().filter(|atom| uses_any(atom, &suffix)).collect_vec();
-        let signed = |atoms: Vec<&&Literal>| atoms.into_iter().map(|&atom| [atom.clone(), atom.negated()]).multi_cartesian_product().collect_vec();
-        let bodies = (1..=max_literals).flat_map(|size| deep.iter().combinations(size)).flat_map(signed).take(MAX_BODIES);
+        let signed = |atoms: Vec<&&Literal>| {
+            atoms.into_iter().map(|&atom| [atom.clone(), atom.negated()]).multi_cartesian_product().collect_vec()
+        };
+        let bodies =
+            (1..=max_literals).flat_map(|size| deep.iter().combinations(size)).flat_map(signed).take(MAX_BODIES);
         for body in bodies.filter(|body| body.iter().any(|literal| uses_any(literal, &inner))) {
             for variables in [&inner, &suffix] {
                 if let Some(whole) = self.quantify(vocabulary, &scope, &guards, variables, body.clone()) {
@@ -232,8 +247,8 @@ impl Grammar {
     }
 
     /// The `LEMMA`s, each on one line.
-    pub(super) fn hints(&self) -> impl Iterator<Item = String> {
-        self.hints.iter().map(|hint| hint.text.clone())
+    pub(super) fn hints(&self) -> impl Iterator<Item = (String, Span)> {
+        self.hints.iter().map(|hint| (hint.text.clone(), hint.expr.span))
     }
 
     pub(super) fn language(&self, vocabulary: &mut Vocabulary) -> Option<Language> {
@@ -241,9 +256,16 @@ impl Grammar {
         let families = self.templates.iter().map(|template| template.family(vocabulary, literals)).collect();
         let dependent = |template: &Template| {
             let leading = template.prefix.iter().take_while(|quantifier| !quantifier.exists);
-            leading.filter(|quantifier| quantifier.domain.text.contains(|character| as_hole(character).is_some())).count()
+            leading
+                .filter(|quantifier| quantifier.domain.text.contains(|character| as_hole(character).is_some()))
+                .count()
         };
         let max_literals = (literals + self.templates.iter().map(dependent).max()?).min(MAX_LITERALS);
-        Some(Language { families, max_literals, max_variables: self.variables.unwrap_or(DEFAULT_VARIABLES), mined: false })
+        Some(Language {
+            families,
+            max_literals,
+            max_variables: self.variables.unwrap_or(DEFAULT_VARIABLES),
+            mined: false,
+        })
     }
 }

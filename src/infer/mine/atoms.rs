@@ -38,11 +38,18 @@ impl<'a> Atoms<'a> {
             atoms.memberships(term, &terms.all);
             terms.all[..index].iter().for_each(|earlier| atoms.comparisons(term, earlier));
         }
-        let formulas = survey.fragments.iter().filter(|fragment| survey.types.class(fragment.of).is_some_and(|class| class.boolean));
+        let formulas = survey
+            .fragments
+            .iter()
+            .filter(|fragment| survey.types.class(fragment.of).is_some_and(|class| class.boolean));
         for formula in formulas.flat_map(|fragment| terms.filled(fragment)) {
             atoms.tests(&formula);
         }
-        survey.ranges.iter().filter(|range| range.role == Role::Element).for_each(|range| atoms.searches(range, &terms.all));
+        survey
+            .ranges
+            .iter()
+            .filter(|range| range.role == Role::Element)
+            .for_each(|range| atoms.searches(range, &terms.all));
         atoms.found
     }
 
@@ -64,7 +71,8 @@ impl<'a> Atoms<'a> {
         if self.is_wanted(terms, weight) {
             let literal = self.vocabulary.atom(&self.sorts, &text());
             let literal = self.guarded(&self.sorts.clone(), terms, literal);
-            let defines = terms.iter().all(|term| term.place.is_scalar()) && terms.iter().any(|term| term.variable.is_some());
+            let defines =
+                terms.iter().all(|term| term.place.is_scalar()) && terms.iter().any(|term| term.variable.is_some());
             self.found.push(Atom { literal, weight, defines });
         }
     }
@@ -98,10 +106,19 @@ impl<'a> Atoms<'a> {
         let constants = self.constants(place);
         let is_tag = term.root.is_none() && place.values.len() == 1;
         let is_choice = place.kind == Kind::Name && self.survey.domain_of(place.of).is_none();
-        for constant in &constants[..if is_choice && constants.len() == 2 { 1 } else { constants.len() } * usize::from(!is_tag)] {
-            let weight = if term.variable.is_some() { 0.4 } else if place.kind == Kind::Number { 0.1 } else { 0.0 };
+        for constant in
+            &constants[..if is_choice && constants.len() == 2 { 1 } else { constants.len() } * usize::from(!is_tag)]
+        {
+            let weight = if term.variable.is_some() {
+                0.4
+            } else if place.kind == Kind::Number {
+                0.1
+            } else {
+                0.0
+            };
             self.add(&[term], weight, || format!("{text} = {}", constant.text));
-            let beyond = |side| place.values.is_empty() || place.values.iter().any(|value| value.cmp(&constant.value) == side);
+            let beyond =
+                |side| place.values.is_empty() || place.values.iter().any(|value| value.cmp(&constant.value) == side);
             if place.kind == Kind::Number && beyond(std::cmp::Ordering::Less) && beyond(std::cmp::Ordering::Greater) {
                 self.add(&[term], weight + 0.1, || format!("{text} < {}", constant.text));
                 self.add(&[term], weight + 0.1, || format!("{text} > {}", constant.text));
@@ -115,23 +132,43 @@ impl<'a> Atoms<'a> {
             count => (2..count - 1).flat_map(|size| constants.windows(size)).map(<[_]>::to_vec).collect(),
         };
         for group in groups {
-            self.add(&[term], 0.3, || format!("{text} \\in {{{}}}", group.iter().map(|constant| &constant.text).join(", ")));
+            self.add(&[term], 0.3, || {
+                format!("{text} \\in {{{}}}", group.iter().map(|constant| &constant.text).join(", "))
+            });
         }
     }
 
     fn comparisons(&mut self, a: &Term, b: &Term) {
         let wanted = self.is_wanted(&[a, b], a.weight + b.weight) && a.text != b.text;
-        if !wanted || a.place.kind != b.place.kind && !(a.place.is_scalar() && b.place.is_scalar()) || !self.survey.types.same(a.place.of, b.place.of) {
+        if !wanted
+            || a.place.kind != b.place.kind && !(a.place.is_scalar() && b.place.is_scalar())
+            || !self.survey.types.same(a.place.of, b.place.of)
+        {
             return;
         }
         let is_fixed = |term: &Term| term.place.values.len() == 1 && !term.constant;
         let (left, right) = (&a.text, &b.text);
-        let is_choice = a.place.is_scalar() && a.place.kind != Kind::Number && self.survey.domain_of(a.place.of).is_none();
-        if is_fixed(a) || is_fixed(b) || a.place.kind == Kind::Boolean || a.place.mapping.as_ref().is_some_and(|mapping| !mapping.sequence) {
+        let is_choice =
+            a.place.is_scalar() && a.place.kind != Kind::Number && self.survey.domain_of(a.place.of).is_none();
+        if is_fixed(a)
+            || is_fixed(b)
+            || a.place.kind == Kind::Boolean
+            || a.place.mapping.as_ref().is_some_and(|mapping| !mapping.sequence)
+        {
             return;
         }
-        let weight = if a.variable.is_some() && b.variable.is_some() { 0.0 } else if is_choice { 0.4 } else if a.place.is_scalar() { 0.05 } else { 0.2 };
-        self.add(&[a, b], weight, || if a.variable.is_some() { format!("{right} = {left}") } else { format!("{left} = {right}") });
+        let weight = if a.variable.is_some() && b.variable.is_some() {
+            0.0
+        } else if is_choice {
+            0.4
+        } else if a.place.is_scalar() {
+            0.05
+        } else {
+            0.2
+        };
+        self.add(&[a, b], weight, || {
+            if a.variable.is_some() { format!("{right} = {left}") } else { format!("{left} = {right}") }
+        });
         for (low, high) in [(a, b), (b, a)] {
             if (a.place.kind, b.place.kind) == (Kind::Number, Kind::Number) {
                 self.add(&[a, b], 0.05, || format!("{} < {}", low.text, high.text));
@@ -144,7 +181,11 @@ impl<'a> Atoms<'a> {
     fn memberships(&mut self, set: &Term, all: &[Term]) {
         let Some(element) = &set.place.element else { return };
         let types = &self.survey.types;
-        let fitting = |part: &Rc<Place>| all.iter().filter(|term| types.same(term.place.of, part.of) && term.place.kind != Kind::Boolean).collect_vec();
+        let fitting = |part: &Rc<Place>| {
+            all.iter()
+                .filter(|term| types.same(term.place.of, part.of) && term.place.kind != Kind::Boolean)
+                .collect_vec()
+        };
         for member in fitting(element) {
             match member.variable.map(|variable| (variable, self.scope[variable as usize])) {
                 Some((variable, range)) if range.role == Role::Element && range.variable == set.root => {
@@ -154,24 +195,42 @@ impl<'a> Atoms<'a> {
                     }
                 }
                 _ if set.constant && member.place.is_scalar() => {}
-                _ => self.add(&[member, set], (member.nested_weight() - member.weight) / 2.0, || format!("{} \\in {}", member.text, set.text)),
+                _ => self.add(&[member, set], (member.nested_weight() - member.weight) / 2.0, || {
+                    format!("{} \\in {}", member.text, set.text)
+                }),
             }
         }
         if element.is_tuple() {
             let fixed = element.fields.iter().map(|(_, part)| self.literals(part)).collect_vec();
-            let lists = element.fields.iter().zip(&fixed).map(|((_, part), fixed)| fitting(part).into_iter().chain(fixed).collect()).collect_vec();
+            let lists = element
+                .fields
+                .iter()
+                .zip(&fixed)
+                .map(|((_, part), fixed)| fitting(part).into_iter().chain(fixed).collect())
+                .collect_vec();
             for (parts, weight) in choices(&lists, self.limit - set.weight) {
                 let weight = weight - parts.iter().map(|part| part.weight).sum::<f32>();
-                self.add(&[&parts[..], &[set]].concat(), weight, || format!("<<{}>> \\in {}", parts.iter().map(|part| &part.text).join(", "), set.text));
+                self.add(&[&parts[..], &[set]].concat(), weight, || {
+                    format!("<<{}>> \\in {}", parts.iter().map(|part| &part.text).join(", "), set.text)
+                });
             }
         }
     }
 
     /// The constants of a part as terms.
     fn literals(&self, part: &Rc<Place>) -> Vec<Term> {
-        let booleans = [Value::TRUE, Value::FALSE].into_iter().filter(|_| part.kind == Kind::Boolean).map(|value| value.to_string());
+        let booleans = [Value::TRUE, Value::FALSE]
+            .into_iter()
+            .filter(|_| part.kind == Kind::Boolean)
+            .map(|value| value.to_string());
         let texts = self.constants(part).into_iter().map(|constant| constant.text.clone()).chain(booleans);
-        texts.map(|text| Term { constant: true, weight: if part.kind == Kind::Number { 0.3 } else { 0.0 }, ..Term::plain(text, part) }).collect()
+        texts
+            .map(|text| Term {
+                constant: true,
+                weight: if part.kind == Kind::Number { 0.3 } else { 0.0 },
+                ..Term::plain(text, part)
+            })
+            .collect()
     }
 
     /// "There is a message with these values in some of its fields."
@@ -183,12 +242,32 @@ impl<'a> Atoms<'a> {
         let mut partial: Vec<(Vec<(String, &Term)>, f32)> = vec![(Vec::new(), 0.3)];
         for ((key, field), fixed) in fields.into_iter().zip(&fixed) {
             let selector = super::source::selector(*key);
-            let is_own = |term: &Term| term.root.is_none() && (0..message).any(|variable| term.mask >> variable & 1 == 1 && self.sorts[variable as usize] == range.sort);
-            let fitting = all.iter().filter(|term| self.survey.types.same(term.place.of, field.of) && field.kind != Kind::Boolean && !is_own(term));
-            let price = |term: &Term| term.weight + if term.variable.is_some() || term.constant || term.text.ends_with(&selector) { 0.03 } else { 0.15 };
+            let is_own = |term: &Term| {
+                term.root.is_none()
+                    && (0..message)
+                        .any(|variable| term.mask >> variable & 1 == 1 && self.sorts[variable as usize] == range.sort)
+            };
+            let fitting = all.iter().filter(|term| {
+                self.survey.types.same(term.place.of, field.of) && field.kind != Kind::Boolean && !is_own(term)
+            });
+            let price = |term: &Term| {
+                term.weight
+                    + if term.variable.is_some() || term.constant || term.text.ends_with(&selector) {
+                        0.03
+                    } else {
+                        0.15
+                    }
+            };
             let options = fitting.chain(fixed).collect_vec();
-            let longer = partial.iter().cartesian_product(options).filter(|((_, weight), term)| weight + price(term) <= self.limit);
-            let longer = longer.map(|((start, weight), term)| ([&start[..], &[(selector.clone(), term)]].concat(), weight + price(term))).collect_vec();
+            let longer = partial
+                .iter()
+                .cartesian_product(options)
+                .filter(|((_, weight), term)| weight + price(term) <= self.limit);
+            let longer = longer
+                .map(|((start, weight), term)| {
+                    ([&start[..], &[(selector.clone(), term)]].concat(), weight + price(term))
+                })
+                .collect_vec();
             partial.extend(longer);
         }
         for (equations, weight) in partial {

@@ -61,7 +61,9 @@ impl<'a> Fragments<'a> {
         let mut fragments = Fragments { ir, types, is_defined, has_sort, visited: AHashSet::new(), found: Vec::new() };
         safety.for_each(|formula| fragments.visit_goal(formula));
         fragments.visit(next, false, true);
-        let key = |fragment: &Fragment| (fragment.text.clone(), fragment.holes.iter().map(|hole| types.root(hole.of)).collect_vec());
+        let key = |fragment: &Fragment| {
+            (fragment.text.clone(), fragment.holes.iter().map(|hole| types.root(hole.of)).collect_vec())
+        };
         fragments.found.into_iter().unique_by(key).collect()
     }
 
@@ -91,7 +93,9 @@ impl<'a> Fragments<'a> {
         }
         let tested = tested || is_formula;
         deeper(|| match ir.expr(id) {
-            Expr::Local(local) => ir.local(*local).definition.into_iter().for_each(|body| self.visit(body, tested, offered)),
+            Expr::Local(local) => {
+                ir.local(*local).definition.into_iter().for_each(|body| self.visit(body, tested, offered))
+            }
             Expr::Let(_, body) => self.visit(*body, tested, offered),
             Expr::Named { name, args, body } => {
                 let is_constant_set = args.is_empty() && ir.level(id) == Level::Constant && (self.is_defined)(name);
@@ -110,13 +114,20 @@ impl<'a> Fragments<'a> {
     /// Leaves out what is put together from the parts of the state anyway.
     fn is_of_interest(&self, id: ExprId, of: TypeId, is_formula: bool, tested: bool) -> bool {
         let inner = |id: ExprId| self.ir.expr(self.ir.unwrapped(id));
-        let is_set = |id: &ExprId| self.types.of_expr.get(id).is_some_and(|&of| matches!(self.types.get(of), Type::Set(_)));
+        let is_set =
+            |id: &ExprId| self.types.of_expr.get(id).is_some_and(|&of| matches!(self.types.get(of), Type::Set(_)));
         match self.ir.expr(id) {
             Expr::Const(_) | Expr::Var(_) | Expr::Local(_) | Expr::Let(..) => false,
             Expr::Named { name, .. } if !(self.is_defined)(name) => false,
-            Expr::Op(Op::Not | Op::Apply | Op::Less | Op::LessEq | Op::Set | Op::Subsets | Op::Len | Op::Head, _) => false,
-            Expr::Op(Op::Equal, sides) => is_set(&sides[0]) && sides.iter().all(|&side| !matches!(inner(side), Expr::Op(Op::Set, _))),
-            Expr::Op(Op::In, sides) => matches!(inner(sides[0]), Expr::Op(Op::Record(_), _)) || self.ir.level(sides[1]) == Level::Constant,
+            Expr::Op(Op::Not | Op::Apply | Op::Less | Op::LessEq | Op::Set | Op::Subsets | Op::Len | Op::Head, _) => {
+                false
+            }
+            Expr::Op(Op::Equal, sides) => {
+                is_set(&sides[0]) && sides.iter().all(|&side| !matches!(inner(side), Expr::Op(Op::Set, _)))
+            }
+            Expr::Op(Op::In, sides) => {
+                matches!(inner(sides[0]), Expr::Op(Op::Record(_), _)) || self.ir.level(sides[1]) == Level::Constant
+            }
             _ => is_formula || self.types.class(of).is_some() || (tested && is_set(&id)),
         }
     }
@@ -125,23 +136,30 @@ impl<'a> Fragments<'a> {
     fn offer(&mut self, id: ExprId, of: TypeId) {
         let (ir, types, has_sort) = (self.ir, self.types, self.has_sort);
         let type_of = |part: ExprId| types.of_expr.get(&part).copied();
-        let varies = |part: ExprId| ir.level(part) == Level::State || matches!(ir.expr(ir.unwrapped(part)), Expr::Op(Op::Apply, _));
+        let varies = |part: ExprId| {
+            ir.level(part) == Level::State || matches!(ir.expr(ir.unwrapped(part)), Expr::Op(Op::Apply, _))
+        };
         let is_short_call = matches!(ir.expr(id), Expr::Named { args, .. } if args.len() <= 3);
         let is_record = |part: ExprId| type_of(part).is_some_and(|of| matches!(types.get(of), Type::Fields(_)));
         let variants: [&dyn Fn(ExprId, ExprId) -> bool; 4] = [
             &|_, _| false,
             &|parent, part| parent == id && is_short_call && !matches!(ir.expr(part), Expr::Var(_)) && varies(part),
             &|_, part| varies(part) && type_of(part).is_some_and(has_sort),
-            &|parent, part| matches!(ir.expr(parent), Expr::Op(Op::Apply, sides) if sides[0] == part) && is_record(part),
+            &|parent, part| {
+                matches!(ir.expr(parent), Expr::Op(Op::Apply, sides) if sides[0] == part) && is_record(part)
+            },
         ];
         let is_formula = types.class(of).is_some_and(|class| class.boolean);
         for abstracts in variants {
             let mut writer = Writer::new(ir, self.is_defined, abstracts);
             let Some(text) = (if is_formula { writer.formula(id) } else { writer.term(id) }) else { continue };
-            let hole = |(index, (part, _)): (usize, &(ExprId, String))| Some(Hole { of: type_of(*part)?, fields: used_fields(&text, index) });
+            let hole = |(index, (part, _)): (usize, &(ExprId, String))| {
+                Some(Hole { of: type_of(*part)?, fields: used_fields(&text, index) })
+            };
             let Some(holes) = writer.holes.iter().enumerate().map(hole).collect::<Option<Vec<_>>>() else { continue };
             let constant = ir.level(id) == Level::Constant;
-            let weight = if matches!(ir.expr(id), Expr::Named { .. }) { 0.2 } else { 0.2 + text.chars().count() as f32 / 150.0 };
+            let weight =
+                if matches!(ir.expr(id), Expr::Named { .. }) { 0.2 } else { 0.2 + text.chars().count() as f32 / 150.0 };
             if !(constant && holes.is_empty() && types.class(of).is_some()) {
                 self.found.push(Fragment { text, holes, of, weight, constant });
             }

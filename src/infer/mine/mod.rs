@@ -15,7 +15,9 @@ use itertools::Itertools;
 
 pub use survey::Survey;
 
-use super::vocabulary::{Family, Literal, Offer, SortId, Sort, Variable, Vocabulary, fill, hole, placements, selections};
+use super::vocabulary::{
+    Family, Literal, Offer, Sort, SortId, Variable, Vocabulary, fill, hole, placements, selections,
+};
 use atoms::{Atom, Atoms};
 use survey::{Range, Role};
 
@@ -56,7 +58,10 @@ pub fn family(survey: &Survey, vocabulary: &mut Vocabulary, reach: Reach, max_va
     let quantified = scopes.iter().flat_map(|scope| miner.quantify(scope)).collect_vec();
     miner.atoms.extend(quantified);
     miner.tidy();
-    Family { variables, offers: miner.atoms.iter().map(|atom| Offer { shape: atom.literal.shape, cost: 1.0 + atom.weight }).collect() }
+    Family {
+        variables,
+        offers: miner.atoms.iter().map(|atom| Offer { shape: atom.literal.shape, cost: 1.0 + atom.weight }).collect(),
+    }
 }
 
 impl Miner<'_> {
@@ -75,13 +80,24 @@ impl Miner<'_> {
         for atom in self.atoms.iter().filter(|atom| !atom.defines) {
             let sorts = self.vocabulary.shape(atom.literal.shape).holes.clone();
             let whole = Literal { args: (0..sorts.len() as Variable).collect(), ..atom.literal.clone() };
-            let hideable = whole.args.iter().copied().filter(|&variable| self.is_plain(sorts[variable as usize])).collect_vec();
+            let hideable =
+                whole.args.iter().copied().filter(|&variable| self.is_plain(sorts[variable as usize])).collect_vec();
             for hidden in hideable.into_iter().powerset().skip(1) {
                 let weight = atom.weight + QUANTIFIER + 0.05 * hidden.len() as f32;
                 if weight <= self.reach.weight {
-                    let some = hidden.iter().fold(whole.clone(), |body, &variable| self.vocabulary.exists(&sorts, variable, &[body]));
-                    let all = hidden.iter().exactly_one().ok().map(|&variable| self.vocabulary.forall(&sorts, variable, std::slice::from_ref(&whole)));
-                    projected.extend([some].into_iter().chain(all).map(|literal| Atom { literal, weight, defines: false }));
+                    let some = hidden
+                        .iter()
+                        .fold(whole.clone(), |body, &variable| self.vocabulary.exists(&sorts, variable, &[body]));
+                    let all = hidden
+                        .iter()
+                        .exactly_one()
+                        .ok()
+                        .map(|&variable| self.vocabulary.forall(&sorts, variable, std::slice::from_ref(&whole)));
+                    projected.extend([some].into_iter().chain(all).map(|literal| Atom {
+                        literal,
+                        weight,
+                        defines: false,
+                    }));
                 }
             }
         }
@@ -94,17 +110,27 @@ impl Miner<'_> {
             let all = placements(&self.vocabulary.shape(atom.literal.shape).holes, scope).into_iter();
             all.map(|args| (Literal { args, ..atom.literal.clone() }, atom.weight)).collect_vec()
         };
-        let light = self.atoms.iter().take_while(|atom| atom.weight + QUANTIFIER <= self.reach.weight).flat_map(placed).collect_vec();
+        let light = self
+            .atoms
+            .iter()
+            .take_while(|atom| atom.weight + QUANTIFIER <= self.reach.weight)
+            .flat_map(placed)
+            .collect_vec();
         let mut found = Vec::new();
-        for bound in (0..scope.len()).filter(|&at| scope.get(at + 1) != Some(&scope[at]) && self.is_plain(scope[at])).collect_vec() {
+        let limit = self.reach.weight;
+        let bindable = (0..scope.len()).filter(|&at| scope.get(at + 1) != Some(&scope[at]) && self.is_plain(scope[at]));
+        for bound in bindable.collect_vec() {
             let about = light.iter().filter(|(literal, _)| literal.args.contains(&(bound as Variable))).collect_vec();
             let signed = |literal: &Literal| [literal.clone(), literal.negated()];
-            let mut bodies = about.iter().flat_map(|(literal, weight)| signed(literal).map(|one| (vec![one], *weight))).collect_vec();
+            let mut bodies = about
+                .iter()
+                .flat_map(|(literal, weight)| signed(literal).map(|one| (vec![one], *weight)))
+                .collect_vec();
             for [a, b] in about.iter().take(if self.reach.pairs { MAX_PAIRED } else { 0 }).array_combinations() {
                 let both = signed(&a.0).into_iter().cartesian_product(signed(&b.0));
                 bodies.extend(both.map(|(first, second)| (vec![first, second], a.1 + b.1 + 0.4)));
             }
-            for (mut body, weight) in bodies.into_iter().filter(|(_, weight)| weight + QUANTIFIER <= self.reach.weight) {
+            for (mut body, weight) in bodies.into_iter().filter(|(_, weight)| weight + QUANTIFIER <= limit) {
                 body.sort_by_key(|literal| literal.positive);
                 let mut literals = self.lifted(scope, bound as Variable, &body);
                 if body.len() > 1 && !body[0].positive && scope.len() < MAX_ARITY {
@@ -122,12 +148,24 @@ impl Miner<'_> {
     fn lifted(&mut self, scope: &[SortId], member: Variable, body: &[Literal]) -> Vec<Literal> {
         let (quorum, mut lifted) = (scope.len() as Variable, Vec::new());
         let mentioned = body.iter().flat_map(|literal| &literal.args).unique().count();
-        for (system, members) in self.survey.quorum_systems().filter(|(_, members)| members.sort == scope[member as usize]) {
+        for (system, members) in
+            self.survey.quorum_systems().filter(|(_, members)| members.sort == scope[member as usize])
+        {
             let fitting = |hole: &fragments::Hole| {
-                let fits = |at: &Variable| self.survey.range(scope[*at as usize]).is_some_and(|range| hole.accepts(&self.survey.types, &range.place));
+                let fits = |at: &Variable| {
+                    self.survey
+                        .range(scope[*at as usize])
+                        .is_some_and(|range| hole.accepts(&self.survey.types, &range.place))
+                };
                 (0..quorum).filter(|&at| at != member).filter(fits).collect_vec()
             };
-            for args in system.holes.iter().map(fitting).multi_cartesian_product().filter(|args| mentioned + args.len() >= scope.len()) {
+            for args in system
+                .holes
+                .iter()
+                .map(fitting)
+                .multi_cartesian_product()
+                .filter(|args| mentioned + args.len() >= scope.len())
+            {
                 let universe = format!("SUBSET ({})", self.vocabulary.sort(members.sort).set);
                 let sort = Sort { letter: 'Q', ..Sort::new(if args.is_empty() { &system.text } else { &universe }) };
                 let sorts = [scope, &[self.vocabulary.add_sort(sort)]].concat();

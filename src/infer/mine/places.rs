@@ -43,21 +43,31 @@ impl Place {
     }
 
     fn at_depth(types: &Types, of: TypeId, values: Vec<Value>, depth: usize) -> Rc<Place> {
-        let inner = |of: &TypeId, values: Vec<Value>| Place::at_depth(types, *of, values.into_iter().unique().collect(), depth + 1);
+        let inner = |of: &TypeId, values: Vec<Value>| {
+            Place::at_depth(types, *of, values.into_iter().unique().collect(), depth + 1)
+        };
         let all = |test: fn(View) -> bool| values.iter().all(|value| test(value.view()));
         let functions = values.iter().filter(|value| value.is_function()).collect_vec();
         let at = |key: Value| functions.iter().map(|function| Some(function.find(key)?.1)).collect::<Option<Vec<_>>>();
-        let mut place = Place { of, kind: Kind::Compound, values: Vec::new(), fields: Vec::new(), mapping: None, element: None };
+        let mut place =
+            Place { of, kind: Kind::Compound, values: Vec::new(), fields: Vec::new(), mapping: None, element: None };
         match types.get(of) {
             _ if depth == MAX_DEPTH => {}
             _ if !values.is_empty() && all(|view| matches!(view, View::Bool(_))) => place.kind = Kind::Boolean,
             Type::Scalar(class) if class.boolean && values.is_empty() => place.kind = Kind::Boolean,
-            Type::Scalar(class) if class.ordered && all(|view| matches!(view, View::Int(_))) => place.kind = Kind::Number,
+            Type::Scalar(class) if class.ordered && all(|view| matches!(view, View::Int(_))) => {
+                place.kind = Kind::Number
+            }
             Type::Scalar(_) => place.kind = Kind::Name,
             Type::Set(element) => {
-                place.element = Some(inner(element, values.iter().flat_map(|set| set.listed().unwrap_or_default()).copied().collect()));
+                place.element = Some(inner(
+                    element,
+                    values.iter().flat_map(|set| set.listed().unwrap_or_default()).copied().collect(),
+                ));
             }
-            Type::Fields(fields) => place.fields = fields.iter().filter_map(|(&key, field)| Some((key, inner(field, at(key)?)))).collect(),
+            Type::Fields(fields) => {
+                place.fields = fields.iter().filter_map(|(&key, field)| Some((key, inner(field, at(key)?)))).collect()
+            }
             Type::Function(key, range) => {
                 let pairs = || functions.iter().filter_map(|function| function.pairs().ok()).flatten();
                 let lengths = functions.iter().map(|function| function.as_seq().map(<[Value]>::len).ok()).collect_vec();

@@ -51,12 +51,18 @@ fn constant(value: Value) -> Option<(String, Level)> {
 
 /// `.name` or `[1]`
 pub fn selector(key: Value) -> String {
-    let is_name = |text: &&str| text.starts_with(char::is_alphabetic) && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+    let is_name = |text: &&str| {
+        text.starts_with(char::is_alphabetic) && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+    };
     key.as_str().ok().filter(is_name).map_or_else(|| format!("[{key}]"), |name| format!(".{name}"))
 }
 
 impl<'a> Writer<'a> {
-    pub fn new(ir: &'a Ir, is_defined: &'a dyn Fn(&str) -> bool, abstracts: &'a dyn Fn(ExprId, ExprId) -> bool) -> Writer<'a> {
+    pub fn new(
+        ir: &'a Ir,
+        is_defined: &'a dyn Fn(&str) -> bool,
+        abstracts: &'a dyn Fn(ExprId, ExprId) -> bool,
+    ) -> Writer<'a> {
         Writer { ir, is_defined, abstracts, bound: Vec::new(), holes: Vec::new(), nodes: 0 }
     }
 
@@ -83,10 +89,13 @@ impl<'a> Writer<'a> {
         if (self.abstracts)(parent, id) {
             let mut alone = Writer::new(self.ir, self.is_defined, &|_, _| false);
             let text = alone.formula(id)?;
-            let is_bound = |(free, _): &(ExprId, String)| self.bound.iter().any(|(local, _)| matches!(self.ir.expr(*free), Expr::Local(other) if other == local));
+            let is_bound = |(free, _): &(ExprId, String)| {
+                self.bound.iter().any(|(local, _)| matches!(self.ir.expr(*free), Expr::Local(other) if other == local))
+            };
             if !alone.holes.iter().any(is_bound) {
                 let locals = alone.holes.iter().map(|(_, key)| key).join("");
-                return self.hole(id, if text.chars().count() == 1 && !locals.is_empty() { locals } else { text + &locals });
+                return self
+                    .hole(id, if text.chars().count() == 1 && !locals.is_empty() { locals } else { text + &locals });
             }
         }
         let (text, level) = self.write(id)?;
@@ -106,11 +115,13 @@ impl<'a> Writer<'a> {
         Some(match ir.expr(id) {
             Expr::Const(value) => constant(*value)?,
             Expr::Var(variable) => (ir.variables[*variable].to_string(), Level::Primary),
-            Expr::Local(local) => match (ir.local(*local).definition, self.bound.iter().find(|(bound, _)| bound == local)) {
-                (Some(definition), _) => self.write(definition)?,
-                (None, Some((_, name))) => (name.clone(), Level::Primary),
-                (None, None) => (self.hole(id, format!("{local:?}"))?, Level::Primary),
-            },
+            Expr::Local(local) => {
+                match (ir.local(*local).definition, self.bound.iter().find(|(bound, _)| bound == local)) {
+                    (Some(definition), _) => self.write(definition)?,
+                    (None, Some((_, name))) => (name.clone(), Level::Primary),
+                    (None, None) => (self.hole(id, format!("{local:?}"))?, Level::Primary),
+                }
+            }
             Expr::Let(_, body) => self.write(*body)?,
             Expr::Named { name, body, .. } if !(self.is_defined)(name) => self.write(*body)?,
             Expr::Named { name, args, .. } => self.call(id, name, args)?,
@@ -124,9 +135,12 @@ impl<'a> Writer<'a> {
             }
             Expr::Bind { binder, local, domain, body } => {
                 let domain = self.operand(id, *domain, Level::Relation)?;
-                let stem = Some(&*ir.local(*local).name).filter(|name| name.starts_with(char::is_alphabetic)).unwrap_or("e");
-                let mut names = [stem.to_owned()].into_iter().chain((1..MAX_NODES).map(|number| format!("{stem}_{number}")));
-                let name = names.find(|name| !(self.is_defined)(name) && self.bound.iter().all(|(_, other)| other != name))?;
+                let stem =
+                    Some(&*ir.local(*local).name).filter(|name| name.starts_with(char::is_alphabetic)).unwrap_or("e");
+                let mut names =
+                    [stem.to_owned()].into_iter().chain((1..MAX_NODES).map(|number| format!("{stem}_{number}")));
+                let name =
+                    names.find(|name| !(self.is_defined)(name) && self.bound.iter().all(|(_, other)| other != name))?;
                 self.bound.push((*local, name.clone()));
                 let body = self.operand(id, *body, Level::Open)?;
                 self.bound.pop();
@@ -147,14 +161,17 @@ impl<'a> Writer<'a> {
     fn call(&mut self, id: ExprId, name: &str, args: &[ExprId]) -> Option<(String, Level)> {
         Some(match args.len() {
             0 => (name.to_owned(), Level::Primary),
-            2 if !name.starts_with(char::is_alphabetic) => (self.list(id, args, Level::Operation, &format!(" {name} "))?, Level::Relation),
+            2 if !name.starts_with(char::is_alphabetic) => {
+                (self.list(id, args, Level::Operation, &format!(" {name} "))?, Level::Relation)
+            }
             _ => (format!("{name}({})", self.list(id, args, Level::Open, ", ")?), Level::Primary),
         })
     }
 
     fn operator(&mut self, id: ExprId, op: Op, operands: &[ExprId]) -> Option<(String, Level)> {
         let ir = self.ir;
-        let mut infix = |symbol: &str, level: Level| Some((self.list(id, operands, level, &format!(" {symbol} "))?, level));
+        let mut infix =
+            |symbol: &str, level: Level| Some((self.list(id, operands, level, &format!(" {symbol} "))?, level));
         let fixed = |index: usize| if let Expr::Const(value) = ir.expr(operands[index]) { Some(*value) } else { None };
         match op {
             Op::Equivalent => infix("<=>", Level::Junction),
@@ -167,7 +184,9 @@ impl<'a> Writer<'a> {
             Op::Intersection => infix("\\cap", Level::Operation),
             Op::Difference => infix("\\", Level::Operation),
             Op::Add => infix("+", Level::Operation),
-            Op::Subtract if fixed(0) == Some(Value::int(0)) => Some((format!("-{}", self.operand(id, operands[1], Level::Operation)?), Level::Operation)),
+            Op::Subtract if fixed(0) == Some(Value::int(0)) => {
+                Some((format!("-{}", self.operand(id, operands[1], Level::Operation)?), Level::Operation))
+            }
             Op::Subtract => infix("-", Level::Operation),
             Op::Multiply => infix("*", Level::Operation),
             Op::Divide => infix("\\div", Level::Operation),
@@ -177,13 +196,21 @@ impl<'a> Writer<'a> {
             Op::Interval => Some((self.list(id, operands, Level::Operation, "..")?, Level::Operation)),
             Op::Not => Some((format!("~{}", self.operand(id, operands[0], Level::Operation)?), Level::Relation)),
             Op::Subsets | Op::Flatten | Op::Domain => {
-                let word = if op == Op::Subsets { "SUBSET" } else if op == Op::Flatten { "UNION" } else { "DOMAIN" };
+                let word = if op == Op::Subsets {
+                    "SUBSET"
+                } else if op == Op::Flatten {
+                    "UNION"
+                } else {
+                    "DOMAIN"
+                };
                 Some((format!("{word} {}", self.operand(id, operands[0], Level::Operation)?), Level::Operation))
             }
             Op::Set => Some((format!("{{{}}}", self.list(id, operands, Level::Open, ", ")?), Level::Primary)),
             Op::Tuple => Some((format!("<<{}>>", self.list(id, operands, Level::Open, ", ")?), Level::Primary)),
             Op::Record(fields) => {
-                let field = |(key, &value): (&Value, &ExprId)| Some(format!("{} |-> {}", key.as_str().ok()?, self.operand(id, value, Level::Open)?));
+                let field = |(key, &value): (&Value, &ExprId)| {
+                    Some(format!("{} |-> {}", key.as_str().ok()?, self.operand(id, value, Level::Open)?))
+                };
                 let fields: Option<Vec<_>> = fields.elements().ok()?.iter().zip(operands).map(field).collect();
                 Some((format!("[{}]", fields?.join(", ")), Level::Primary))
             }
@@ -195,7 +222,9 @@ impl<'a> Writer<'a> {
                 };
                 Some((function + &key, Level::Primary))
             }
-            Op::Cardinality | Op::Len | Op::Append | Op::Head | Op::Tail | Op::SubSeq => self.call(id, &format!("{op:?}"), operands),
+            Op::Cardinality | Op::Len | Op::Append | Op::Head | Op::Tail | Op::SubSeq => {
+                self.call(id, &format!("{op:?}"), operands)
+            }
             Op::Native(native) => self.call(id, native.name, operands),
             Op::Product(_) | Op::Functions | Op::Sequences | Op::Singleton | Op::Merge | Op::Power => None,
         }

@@ -65,7 +65,7 @@ impl Survey {
     ) -> Result<Survey> {
         let (behaviour, ir) = (behaviour(model)?, &*model.ir);
         let safety = || goals.safety.iter().map(|formula| formula.expr);
-        let formulas = goals.type_invariant.iter().map(|formula| formula.expr).chain([behaviour.init, behaviour.next]);
+        let formulas = [goals.type_invariant.expr, behaviour.init, behaviour.next].into_iter();
         let types = Types::infer(&mut Evaluator::new(model), formulas.chain(safety()));
         let text = |id: ExprId| {
             let mut writer = Writer::new(ir, is_defined, &|_, _| false);
@@ -78,25 +78,41 @@ impl Survey {
         let variables = ir.variables.iter().enumerate().map(place).collect_vec();
         let (mut constants, mut domains) = (Vec::new(), Vec::new());
         for (class, facts) in types.classes() {
-            let constant = |&(id, value): &(ExprId, Value)| Some(Constant { text: text(id)?, value, class, named: is_named(id) });
-            let all = facts.constants.iter().filter_map(constant).sorted_by_key(|constant| (constant.value, !constant.named, constant.text.len()));
+            let constant =
+                |&(id, value): &(ExprId, Value)| Some(Constant { text: text(id)?, value, class, named: is_named(id) });
+            let all = facts
+                .constants
+                .iter()
+                .filter_map(constant)
+                .sorted_by_key(|constant| (constant.value, !constant.named, constant.text.len()));
             constants.extend(all.unique_by(|constant| constant.value));
             let is_part = |set: Value| {
                 let larger = |other: &(ExprId, Value)| other.1 != set && set.is_subset_of(other.1).unwrap_or(false);
                 !set.has_model_values() && facts.domains.iter().any(larger)
             };
-            let wholes = facts.domains.iter().filter(|domain| !is_part(domain.1)).sorted_by_key(|domain| (!is_named(domain.0), domain.0));
+            let wholes = facts
+                .domains
+                .iter()
+                .filter(|domain| !is_part(domain.1))
+                .sorted_by_key(|domain| (!is_named(domain.0), domain.0));
             domains.extend(wholes.filter_map(|&(id, set)| Some((class, text(id)?, set))).unique_by(|domain| domain.2));
         }
         let has_sort = |of: TypeId| domains.iter().any(|domain| domain.0 == types.root(of));
         let fragments = Fragments::collect(ir, &types, is_defined, &has_sort, behaviour.next, safety());
         let spare = (1..).map(|number| format!("u{number}")).filter(|name| !is_defined(name)).take(8).collect();
-        let mut survey = Survey { types, variables: variables.clone(), ranges: Vec::new(), constants, fragments, spare };
+        let mut survey =
+            Survey { types, variables: variables.clone(), ranges: Vec::new(), constants, fragments, spare };
         let mut indices = Vec::new();
-        variables.iter().for_each(|(_, place)| each_part(place, &mut |part| indices.extend(part.mapping.iter().filter(|mapping| mapping.sequence).map(|mapping| mapping.key.of))));
+        variables.iter().for_each(|(_, place)| {
+            each_part(place, &mut |part| {
+                indices.extend(part.mapping.iter().filter(|mapping| mapping.sequence).map(|mapping| mapping.key.of))
+            })
+        });
         for (class, set, value) in domains {
             let mut occurs = false;
-            variables.iter().for_each(|(_, place)| each_part(place, &mut |part| occurs |= survey.types.root(part.of) == class));
+            variables
+                .iter()
+                .for_each(|(_, place)| each_part(place, &mut |part| occurs |= survey.types.root(part.of) == class));
             if occurs && !indices.iter().any(|&index| survey.types.root(index) == class) {
                 let place = Place::new(&survey.types, class, value.elements()?.iter().copied());
                 survey.add_range(vocabulary, Sort::new(&set), place, Role::Domain, None);
@@ -108,7 +124,14 @@ impl Survey {
         Ok(survey)
     }
 
-    fn add_range(&mut self, vocabulary: &mut Vocabulary, sort: Sort, place: Rc<Place>, role: Role, variable: Option<usize>) {
+    fn add_range(
+        &mut self,
+        vocabulary: &mut Vocabulary,
+        sort: Sort,
+        place: Rc<Place>,
+        role: Role,
+        variable: Option<usize>,
+    ) {
         let sort = vocabulary.add_sort(sort);
         if self.ranges.iter().all(|range| range.sort != sort) {
             self.ranges.push(Range { sort, place, role, variable });
@@ -134,15 +157,29 @@ impl Survey {
 
     /// Adds the sorts of what the sets and sequences at `path` hold, where no domain covers it. `bounds` bind the
     /// indices in `path`.
-    fn add_contents(&mut self, vocabulary: &mut Vocabulary, variable: usize, path: &str, bounds: &[String], place: &Place) {
-        let over_all = |set: String| if bounds.is_empty() { set } else { format!("UNION {{{set} : {}}}", bounds.join(", ")) };
+    fn add_contents(
+        &mut self,
+        vocabulary: &mut Vocabulary,
+        variable: usize,
+        path: &str,
+        bounds: &[String],
+        place: &Place,
+    ) {
+        let over_all =
+            |set: String| if bounds.is_empty() { set } else { format!("UNION {{{set} : {}}}", bounds.join(", ")) };
         for (key, field) in &place.fields {
             self.add_contents(vocabulary, variable, &format!("{path}{}", selector(*key)), bounds, field);
         }
         if let Some(mapping) = &place.mapping {
             if mapping.sequence {
                 let sort = Sort { letter: 'i', ..Sort::new(&over_all(format!("DOMAIN {path}"))) };
-                self.add_range(vocabulary, sort, Place::new(&self.types, mapping.key.of, []), Role::Index, Some(variable));
+                self.add_range(
+                    vocabulary,
+                    sort,
+                    Place::new(&self.types, mapping.key.of, []),
+                    Role::Index,
+                    Some(variable),
+                );
             } else if let Some(domain) = self.domain_of(mapping.key.of) {
                 let name = &self.spare[bounds.len()];
                 let bounds = [bounds, &[format!("{name} \\in {}", vocabulary.sort(domain.sort).set)]].concat();
@@ -150,38 +187,65 @@ impl Survey {
             }
         }
         let Some(element) = place.element.as_ref().filter(|element| !element.values.is_empty()) else { return };
-        let parts = if element.is_tuple() { element.fields.iter().map(|field| &field.1).collect() } else { vec![element] };
+        let parts =
+            if element.is_tuple() { element.fields.iter().map(|field| &field.1).collect() } else { vec![element] };
         if parts.iter().filter(|part| !self.has_variables(vocabulary, part)).count() == 0 {
             return;
         }
-        let sort = Sort { letter: if element.is_tuple() || element.is_scalar() { 'e' } else { 'm' }, bulky: !element.is_scalar(), ..Sort::new(&over_all(path.to_owned())) };
+        let sort = Sort {
+            letter: if element.is_tuple() || element.is_scalar() { 'e' } else { 'm' },
+            bulky: !element.is_scalar(),
+            ..Sort::new(&over_all(path.to_owned()))
+        };
         let is_mixed = !element.values.iter().map(|value| value.domain().ok()).all_equal();
         let is_tag = |field: &&(Value, Rc<Place>)| field.1.kind == Kind::Name && self.domain_of(field.1.of).is_none();
         let Some((key, tags)) = element.fields.iter().find(is_tag).filter(|_| is_mixed) else {
             return self.add_range(vocabulary, sort, element.clone(), Role::Element, Some(variable));
         };
         for &tag in tags.values.iter().sorted() {
-            let Some(text) = self.constants.iter().find(|constant| constant.value == tag).map(|constant| &constant.text) else { continue };
+            let Some(text) =
+                self.constants.iter().find(|constant| constant.value == tag).map(|constant| &constant.text)
+            else {
+                continue;
+            };
             let sort = Sort { filter: Some(format!("{}{} = {text}", hole(0), selector(*key))), ..sort.clone() };
-            let tagged = element.values.iter().copied().filter(|value| value.find(*key).is_some_and(|found| found.1 == tag));
-            self.add_range(vocabulary, sort, Place::new(&self.types, element.of, tagged), Role::Element, Some(variable));
+            let tagged =
+                element.values.iter().copied().filter(|value| value.find(*key).is_some_and(|found| found.1 == tag));
+            self.add_range(
+                vocabulary,
+                sort,
+                Place::new(&self.types, element.of, tagged),
+                Role::Element,
+                Some(variable),
+            );
         }
     }
 
     /// Can variables and constants name every value of a part? Adds the quorums as a sort if that helps.
     fn has_variables(&mut self, vocabulary: &mut Vocabulary, part: &Rc<Place>) -> bool {
         let fits = |system: &&Fragment| {
-            system.constant && system.holes.is_empty() && matches!(self.types.get(system.of), Type::Set(quorum) if self.types.same(*quorum, part.of))
+            system.constant
+                && system.holes.is_empty()
+                && matches!(self.types.get(system.of), Type::Set(quorum) if self.types.same(*quorum, part.of))
         };
         let system = self.quorum_systems().map(|system| system.0).find(fits).map(|system| Sort::new(&system.text));
         let is_quorum = system.is_some();
         system.into_iter().for_each(|sort| self.add_range(vocabulary, sort, part.clone(), Role::Quorum, None));
-        is_quorum || self.domain_of(part.of).is_some() || matches!(part.kind, Kind::Name | Kind::Boolean) && part.values.iter().all(|value| value.as_int().is_err())
+        is_quorum
+            || self.domain_of(part.of).is_some()
+            || matches!(part.kind, Kind::Name | Kind::Boolean)
+                && part.values.iter().all(|value| value.as_int().is_err())
     }
 }
 
 fn each_part(place: &Place, visit: &mut impl FnMut(&Place)) {
     visit(place);
     let of_mapping = place.mapping.iter().flat_map(|mapping| [&mapping.key, &mapping.range]);
-    place.fields.iter().map(|field| &field.1).chain(of_mapping).chain(&place.element).for_each(|part| each_part(part, visit));
+    place
+        .fields
+        .iter()
+        .map(|field| &field.1)
+        .chain(of_mapping)
+        .chain(&place.element)
+        .for_each(|part| each_part(part, visit));
 }

@@ -38,7 +38,16 @@ pub struct Term {
 
 impl Term {
     pub fn plain(text: String, place: &Rc<Place>) -> Term {
-        Term { text, mask: 0, weight: 0.0, guards: Vec::new(), place: place.clone(), variable: None, root: None, constant: false }
+        Term {
+            text,
+            mask: 0,
+            weight: 0.0,
+            guards: Vec::new(),
+            place: place.clone(),
+            variable: None,
+            root: None,
+            constant: false,
+        }
     }
 
     fn part(&self, text: String, weight: f32, place: &Rc<Place>) -> Term {
@@ -51,7 +60,8 @@ impl Term {
     }
 
     pub fn operand(&self) -> String {
-        let is_compound = self.text.contains(' ') && !self.text.ends_with([')', ']']) || self.text.starts_with(['(', '-']);
+        let is_compound =
+            self.text.contains(' ') && !self.text.ends_with([')', ']']) || self.text.starts_with(['(', '-']);
         if is_compound { format!("({})", self.text) } else { self.text.clone() }
     }
 }
@@ -87,19 +97,34 @@ pub struct Terms<'a> {
 impl<'a> Terms<'a> {
     /// Those that weigh at most `limit`.
     pub fn new(survey: &'a Survey, scope: &'a [&'a Range], limit: f32) -> Terms<'a> {
-        let variable = |(index, range): (Variable, &&Range)| Term { mask: 1 << index, variable: Some(index), ..Term::plain(hole(index).into(), &range.place) };
+        let variable = |(index, range): (Variable, &&Range)| Term {
+            mask: 1 << index,
+            variable: Some(index),
+            ..Term::plain(hole(index).into(), &range.place)
+        };
         let landmark = |constant: &super::survey::Constant| {
-            survey.domain_of(constant.class).filter(|domain| constant.named && domain.place.values.contains(&constant.value))?;
+            survey
+                .domain_of(constant.class)
+                .filter(|domain| constant.named && domain.place.values.contains(&constant.value))?;
             let place = Place::new(&survey.types, constant.class, [constant.value]);
             Some(Term { weight: 0.2, constant: true, ..Term::plain(constant.text.clone(), &place) })
         };
-        let variables = (0..).zip(scope).map(variable).chain(survey.constants.iter().filter_map(landmark)).collect_vec();
-        let state = survey.variables.iter().enumerate().map(|(index, (name, place))| Term { root: Some(index), ..Term::plain(name.clone(), place) });
+        let variables =
+            (0..).zip(scope).map(variable).chain(survey.constants.iter().filter_map(landmark)).collect_vec();
+        let state = survey
+            .variables
+            .iter()
+            .enumerate()
+            .map(|(index, (name, place))| Term { root: Some(index), ..Term::plain(name.clone(), place) });
         let roots = variables.iter().cloned().chain(state).collect_vec();
         let mut terms = Terms { survey, scope, limit, all: Vec::new() };
         roots.iter().for_each(|root| terms.add(root.clone(), &variables));
-        let computed = survey.fragments.iter().filter(|fragment| !survey.types.class(fragment.of).is_some_and(|class| class.boolean));
-        let computed = computed.flat_map(|fragment| terms.filled(fragment)).unique_by(|term| term.text.clone()).collect_vec();
+        let computed = survey
+            .fragments
+            .iter()
+            .filter(|fragment| !survey.types.class(fragment.of).is_some_and(|class| class.boolean));
+        let computed =
+            computed.flat_map(|fragment| terms.filled(fragment)).unique_by(|term| term.text.clone()).collect_vec();
         let indices = std::mem::take(&mut terms.all).into_iter().chain(computed.iter().cloned()).collect_vec();
         roots.into_iter().for_each(|root| terms.add(root, &indices));
         terms.all.extend(computed);
@@ -108,16 +133,23 @@ impl<'a> Terms<'a> {
 
     /// A fragment, with each choice of terms in its holes.
     pub fn filled(&self, fragment: &Fragment) -> Vec<Term> {
-        let fitting = |hole: &super::fragments::Hole| self.all.iter().filter(|term| hole.accepts(&self.survey.types, &term.place)).collect();
+        let fitting = |hole: &super::fragments::Hole| {
+            self.all.iter().filter(|term| hole.accepts(&self.survey.types, &term.place)).collect()
+        };
         let place = Place::new(&self.survey.types, fragment.of, []);
         let term = |(args, weight): (Vec<&Term>, f32)| Term {
             mask: mask_of(&args),
-            weight: fragment.weight + weight + 0.2 * (args.len() - args.iter().map(|arg| &arg.text).unique().count()) as f32,
+            weight: fragment.weight
+                + weight
+                + 0.2 * (args.len() - args.iter().map(|arg| &arg.text).unique().count()) as f32,
             guards: guards_of(&args),
             constant: fragment.constant && args.iter().all(|arg| arg.constant),
             ..Term::plain(fill(&fragment.text, |index| args[index as usize].operand()), &place)
         };
-        choices(&fragment.holes.iter().map(fitting).collect_vec(), self.limit - fragment.weight).into_iter().map(term).collect()
+        choices(&fragment.holes.iter().map(fitting).collect_vec(), self.limit - fragment.weight)
+            .into_iter()
+            .map(term)
+            .collect()
     }
 
     /// Adds a term and its parts.
@@ -143,7 +175,11 @@ impl<'a> Terms<'a> {
             head.guards.push(Guard::Holds(format!("{function} # <<>>")));
             self.add(head, indices);
         }
-        let keys = if mapping.key.is_tuple() { mapping.key.fields.iter().map(|field| &field.1).collect() } else { vec![&mapping.key] };
+        let keys = if mapping.key.is_tuple() {
+            mapping.key.fields.iter().map(|field| &field.1).collect()
+        } else {
+            vec![&mapping.key]
+        };
         let fitting = |key: &&Rc<Place>| indices.iter().filter(|index| types.same(index.place.of, key.of)).collect();
         for (args, weight) in choices(&keys.iter().map(fitting).collect_vec(), self.limit - term.weight) {
             let key = args.iter().map(|arg| &arg.text).join(", ");
@@ -154,7 +190,8 @@ impl<'a> Terms<'a> {
                 let range = self.scope[*variable as usize];
                 range.role == Role::Index && range.variable == term.root
             };
-            let may_miss = |(arg, key): (&&Term, &&Rc<Place>)| arg.place.values.iter().any(|value| !key.values.contains(value));
+            let may_miss =
+                |(arg, key): (&&Term, &&Rc<Place>)| arg.place.values.iter().any(|value| !key.values.contains(value));
             match (&args[..], args[0].variable.filter(own_index)) {
                 ([_], Some(variable)) => entry.guards.push(Guard::Within(variable, format!("DOMAIN {function}"))),
                 ([_], _) if mapping.sequence || args.iter().zip(&keys).any(may_miss) => {

@@ -1,0 +1,62 @@
+//! One instance of the spec: its reachable states so far, its solver, and the part of the proof graph that holds on it.
+
+use std::collections::BTreeMap;
+
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::seq::{IndexedRandom, SliceRandom};
+
+use super::walk::{Fault, Region, Walker};
+use super::{Goals, State};
+use crate::induct::{Checker, LemmaId, Setup};
+use crate::model::Model;
+
+/// A lemma under an action family.
+pub type Node = (LemmaId, usize);
+
+/// The nodes that are proved, each with the other lemmas that its proof assumes.
+pub type Support = BTreeMap<Node, Vec<LemmaId>>;
+
+pub struct Instance {
+    pub model: Model,
+    pub checker: Checker,
+    pub walker: Walker,
+    region: Region,
+    /// The states that have been handed out.
+    pub states: Vec<State>,
+    pub support: Support,
+}
+
+impl Instance {
+    /// Explores about `budget` states. The safety properties are the first lemmas.
+    pub fn new(
+        model: Model,
+        goals: &Goals,
+        constrained: bool,
+        budget: usize,
+        setup: &Setup,
+    ) -> Result<Instance, Fault> {
+        let mut walker = Walker::new(&model, goals, constrained, setup.seed, &setup.stop)?;
+        let region = walker.reachable(budget)?;
+        let mut checker = Checker::new(&model, &goals.type_invariant, setup)?;
+        checker.assume_constraint(constrained);
+        goals.safety.iter().for_each(|formula| _ = checker.add(&model, formula));
+        Ok(Instance { model, checker, walker, region, states: Vec::new(), support: Support::new() })
+    }
+
+    pub fn is_exhausted(&self) -> bool {
+        self.region.exhaustive
+    }
+
+    /// Explores up to `budget` states in all, and returns those that are new, shuffled.
+    pub fn explore(&mut self, budget: usize, random: &mut Xoshiro256PlusPlus) -> Result<Vec<State>, Fault> {
+        self.walker.extend(&mut self.region, budget)?;
+        let mut new: Vec<State> = self.region.states().skip(self.states.len()).cloned().collect();
+        self.states.extend_from_slice(&new);
+        new.shuffle(random);
+        Ok(new)
+    }
+
+    pub fn some_states(&self, count: usize, random: &mut Xoshiro256PlusPlus) -> Vec<State> {
+        self.states.sample(random, count).cloned().collect()
+    }
+}

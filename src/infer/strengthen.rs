@@ -1,0 +1,319 @@
+//! The main loop: take a node of the proof graph that is not proved, and add the lemmas that exclude its CTIs.
+//!
+//! Only lemmas that the safety properties rest on are ever proved. When no candidate excludes a CTI, every inductive
+//! invariant of the language holds in it, and so in its successors. These are conceded, and the lemmas that they break
+//! are retracted, as in Houdini. If they break safety itself, the language is too small.
+
+use itertools::Itertools;
+use rand::rngs::Xoshiro256PlusPlus;
+
+use super::evidence::Evidence;
+use super::instance::{Instance, Node};
+use super::ladder::Ladder;
+use super::mine::Survey;
+use super::phrase::Phraser;
+use super::search::{Round, Searcher};
+use super::vocabulary::Clause;
+use super::walk::Fault;
+use super::{Event, Names, State};
+use crate::diagnostic::{Diagnostic, ErrorKind, Result, Sources};
+use crate::explore::Stop;
+use crate::induct::{Cti, LemmaId, Step};
+use crate::model::Formula;
+use crate::model::ir::Level;
+use tla_grammar::Span;
+
+const CTIS_PER_ROUND: usize = 32;
+/// With fewer CTIs left than this, fresh ones say more about which lemma is best.
+const ENOUGH_CTIS: u32 = 10;
+/// States explored from a CTI that cannot be excluded.
+const CONCESSION: usize = 200;
+/// Reachable states at first, and at most. In between, their number grows with the rounds.
+pub const FIRST_STATES: usize = 4000;
+const MAX_STATES: usize = 256_000;
+const STATES_PER_ROUND: usize = 400;
+
+/// Low, so that pruning keeps the user's wording where it can.
+const HINT_COST: f32 = 1.0;
+
+pub struct Lemma {
+    pub text: String,
+    /// The goals and the user's hints have none.
+    pub clause: Option<Clause>,
+    pub cost: f32,
+    pub active: bool,
+}
+
+/// How an attempt to prove everything ended.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Attempt {
+    Proved,
+    /// There is a CTI that no language excludes.
+    Stuck,
+    /// The solver ran out of its budget.
+    Undecided,
+}
+
+pub struct Inference<'a> {
+    pub instances: Vec<Instance>,
+    /// Indexed by [`LemmaId`], which is the same in every instance. The goals come first.
+    pub lemmas: Vec<Lemma>,
+    pub goals: usize,
+    pub evidence: Evidence,
+    pub survey: Survey,
+    pub ladder: Ladder,
+    pub searcher: Option<Searcher>,
+    pub rounds: usize,
+    pub names: &'a Names,
+    pub sources: &'a mut Sources,
+    pub random: Xoshiro256PlusPlus,
+    pub stop: Stop,
+    pub observe: &'a mut dyn FnMut(Event),
+    pub explored: usize,
+}
+
+impl Inference<'_> {
+    pub fn active(&self) -> Vec<LemmaId> {
+        self.lemmas.iter().positions(|lemma| lemma.active).map(LemmaId).collect()
+    }
+
+    pub fn is_goal(&self, lemma: LemmaId) -> bool {
+        lemma.0 < self.goals
+    }
+
+    /// The goals, and the lemmas that their proofs rest on so far, the nearest first.
+    pub fn needed(&self, instances: usize) -> Vec<LemmaId> {
+        let mut needed = (0..self.goals).map(LemmaId).collect_vec();
+        let mut is_needed = (0..self.lemmas.len()).map(|index| index < self.goals).collect_vec();
+        let mut done = 0;
+        while let Some(&lemma) = needed.get(done) {
+            let nodes = self.instances[..instances]
+                .iter()
+                .flat_map(|instance| instance.support.range((lemma, 0)..(lemma, usize::MAX)));
+            needed.extend(
+                nodes.flat_map(|node| node.1).filter(|other| !std::mem::replace(&mut is_needed[other.0], true)),
+            );
+            done += 1;
+        }
+        needed
+    }
+
+    /// A node that is needed and not proved, on the first instance that has one.
+    pub fn open_node(&self, instances: usize) -> Option<(usize, Node)> {
+        let needed = self.needed(instances);
+        self.instances[..instances].iter().enumerate().find_map(|(index, instance)| {
+            let mut nodes = needed.iter().copied().cartesian_product(0..instance.checker.families().len());
+            Some((index, nodes.find(|node| !instance.support.contains_key(node))?))
+        })
+    }
+
+    /// Proves the goals on the first `instances`, in languages up to the `highest`.
+    pub fn strengthen(&mut self, instances: usize, highest: usize) -> Result<Attempt, Fault> {
+        while let Some((index, node)) = self.open_node(instances) {
+            self.stop.check()?;
+            let (active, instance) = (self.active(), &mut self.instances[index]);
+            let near = instance.some_states(CTIS_PER_ROUND, &mut self.random);
+            match instance.checker.consecution(&active, node.0, node.1, &near)? {
+                Step::Holds(support) => _ = instance.support.insert(node, support),
+                Step::Unknown => return Ok(Attempt::Undecided),
+                Step::Ctis(ctis) => {
+                    if let Some(cti) = self.round(index, node, &ctis)?
+                        && !self.concede(index, node.0, cti)?
+                        && !(self.ladder.climbed < highest && self.widen())
+                    {
+                        return Ok(Attempt::Stuck);
+                    }
+                }
+            }
+        }
+        Ok(Attempt::Proved)
+    }
+
+    /// Adds lemmas until few of the CTIs are left. Returns one that no candidate excludes.
+    fn round<'c>(&mut self, instance: usize, (goal, family): Node, ctis: &'c [Cti]) -> Result<Option<&'c Cti>, Fault> {
+        self.rounds += 1;
+        if self.rounds * STATES_PER_ROUND > 2 * self.explored && self.explored < MAX_STATES {
+            self.explore(2 * self.explored)?;
+        }
+        if self.searcher.is_none() && !self.widen() || !self.lemmas[goal.0].active {
+            return Ok(ctis.first());
+        }
+        (self.observe)(Event::Round {
+            number: self.rounds,
+            ctis: ctis.len(),
+            goal: &self.instances[instance].checker.lemma(goal).name,
+            action: &self.instances[instance].checker.families()[family].name,
+            larger: instance > 0,
+        });
+        let mut round = Round::new(instance, ctis.iter().map(|cti| cti.before.clone()).collect());
+        while let Some(searcher) = &mut self.searcher {
+            let target = round.left.trailing_zeros() as usize;
+            let Some(found) = searcher.exclude(&mut self.evidence, &mut round, target, &self.stop)? else {
+                return Ok(Some(&ctis[target]));
+            };
+            let is_partial = |shape| self.evidence.is_partial(shape);
+            let text = Phraser::new(&self.evidence.vocabulary, &|name| self.names.is_taken(name), &is_partial)
+                .clause(&found.clause);
+            let Some(lemma) =
+                self.adopt(text, Some(found.clause), found.cost, Some((instance, &ctis[target].before)))?
+            else {
+                continue;
+            };
+            let name = &self.instances[0].checker.lemma(lemma).name;
+            (self.observe)(Event::Added {
+                name,
+                text: &self.lemmas[lemma.0].text,
+                excluded: found.excluded.count_ones() as usize,
+            });
+            round.left &= !found.excluded;
+            if round.left.count_ones() < ENOUGH_CTIS {
+                break;
+            }
+        }
+        Ok(None)
+    }
+
+    /// Makes a lemma active, unless its text fails in an initial state or admits the state that it should exclude.
+    pub fn adopt(
+        &mut self,
+        text: String,
+        clause: Option<Clause>,
+        cost: f32,
+        excluded: Option<(usize, &State)>,
+    ) -> Result<Option<LemmaId>> {
+        let known = self.lemmas.iter().position(|lemma| lemma.text == text);
+        let id = LemmaId(known.unwrap_or(self.lemmas.len()));
+        if known.is_none() {
+            let name = format!("L{}", id.0 + 1 - self.goals);
+            let lower = |instance: &mut Instance| {
+                Ok(Formula { name: name.clone(), expr: instance.model.lower_text(&text, &[], self.sources)? })
+            };
+            let Ok(formulas) = self.instances.iter_mut().map(lower).collect::<Result<Vec<_>>>() else {
+                self.ban(clause);
+                return Ok(None);
+            };
+            self.instances
+                .iter_mut()
+                .zip(&formulas)
+                .for_each(|(instance, formula)| _ = instance.checker.add(&instance.model, formula));
+            self.lemmas.push(Lemma { text, clause: clause.clone(), cost, active: false });
+        }
+        let mut is_good = !excluded.is_some_and(|(instance, state)| self.instances[instance].checker.holds(id, state));
+        for index in 0..self.instances.len() {
+            if is_good && let Some(state) = self.instances[index].checker.initiation(id)? {
+                self.evidence.add_reachable(index, vec![state]);
+                is_good = false;
+            }
+        }
+        if is_good {
+            self.lemmas[id.0].active = true
+        } else {
+            self.ban(clause)
+        }
+        Ok(is_good.then_some(id))
+    }
+
+    /// A hint is a lemma like any other, if the reachable states admit it.
+    pub fn take_hint(&mut self, text: String, span: Span) -> Result<()> {
+        let mut model = self.instances[0].model.clone();
+        let problem = match model.lower_text(&text, &[], self.sources) {
+            Err(error) => error.message,
+            Ok(expr) if model.ir.level(expr) > Level::State => "it is not about one state".to_owned(),
+            Ok(_) => match self.adopt(text, None, HINT_COST, None)? {
+                None => "an initial state breaks it".to_owned(),
+                Some(lemma) => {
+                    let admits = |instance: &mut Instance| {
+                        instance.states.iter().all(|state| instance.checker.holds(lemma, state))
+                    };
+                    if self.is_goal(lemma) || self.instances.iter_mut().all(admits) {
+                        return Ok(());
+                    }
+                    self.deactivate(lemma);
+                    "a reachable state breaks it".to_owned()
+                }
+            },
+        };
+        let warning = Diagnostic::new(ErrorKind::Spec, format!("this lemma is not used: {problem}")).at(span);
+        (self.observe)(Event::Warning(&warning));
+        Ok(())
+    }
+
+    fn ban(&mut self, clause: Option<Clause>) {
+        self.searcher.iter_mut().for_each(|searcher| searcher.banned.extend(clause.clone()));
+    }
+
+    /// Accepts the successors of a CTI as if they were reachable. Returns false if one of them breaks a goal.
+    fn concede(&mut self, instance: usize, broken: LemmaId, cti: &Cti) -> Result<bool> {
+        if !self.lemmas[broken.0].active {
+            return Ok(true);
+        }
+        let (false, Ok(after)) = (self.is_goal(broken), &cti.after) else { return Ok(false) };
+        let states = match self.instances[instance].walker.around(vec![after.clone()], CONCESSION) {
+            Ok(region) => region.states().cloned().collect_vec(),
+            Err(Fault::Error(error)) if error.kind == ErrorKind::Incomplete => return Err(error),
+            Err(_) => return Ok(false),
+        };
+        self.evidence.concede(instance, states.clone());
+        self.retract_refuted(instance, &states, "no candidate supports it");
+        if self.lemmas[broken.0].active {
+            self.ban(self.lemmas[broken.0].clause.clone());
+            self.retract(broken, "it cannot always be evaluated");
+        }
+        Ok(true)
+    }
+
+    /// Explores each instance up to `budget` states.
+    pub fn explore(&mut self, budget: usize) -> Result<(), Fault> {
+        self.explored = budget;
+        for index in 0..self.instances.len() {
+            let states = match self.instances[index].explore(budget, &mut self.random) {
+                // What goes wrong on the larger instance shows when its CTIs cannot be excluded.
+                Err(Fault::Violation(..)) if index > 0 => continue,
+                states => states?,
+            };
+            self.evidence.add_reachable(index, states.clone());
+            self.retract_refuted(index, &states, "a reachable state breaks it");
+        }
+        Ok(())
+    }
+
+    /// `states` have just joined the evidence.
+    fn retract_refuted(&mut self, instance: usize, states: &[State], why: &str) {
+        for lemma in self.active().into_iter().skip(self.goals) {
+            let is_refuted = match &self.lemmas[lemma.0].clause {
+                Some(clause) => self.evidence.is_refuted_lately(clause),
+                None => !states.iter().all(|state| self.instances[instance].checker.holds(lemma, state)),
+            };
+            if is_refuted {
+                self.retract(lemma, why);
+            }
+        }
+        self.evidence.settle();
+    }
+
+    pub fn retract(&mut self, lemma: LemmaId, why: &str) {
+        (self.observe)(Event::Retracted { name: &self.instances[0].checker.lemma(lemma).name, why });
+        self.deactivate(lemma);
+    }
+
+    pub fn deactivate(&mut self, lemma: LemmaId) {
+        self.lemmas[lemma.0].active = false;
+        for instance in &mut self.instances {
+            instance.support.retain(|node, support| node.0 != lemma && !support.contains(&lemma));
+        }
+    }
+
+    /// Moves on to the next language, if there is one.
+    pub fn widen(&mut self) -> bool {
+        let Some((language, steps)) = self.ladder.climb(&self.survey, &mut self.evidence.vocabulary) else {
+            return false;
+        };
+        let predicates =
+            language.families.iter().flat_map(|family| &family.offers).unique_by(|offer| offer.shape).count();
+        (self.observe)(Event::Language { mined: language.mined, predicates, literals: language.max_literals });
+        self.evidence.take_back_concessions();
+        self.evidence.catch_up();
+        self.searcher = Some(Searcher::new(language, steps, &self.evidence.vocabulary));
+        true
+    }
+}
