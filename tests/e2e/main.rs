@@ -1,4 +1,7 @@
 //! End-to-end tests, through the binary. They are one crate so that it is linked once.
 
 mod check;
+mod liveness;
+mod logs;
+mod simulate;
 mod support;
