@@ -7,6 +7,7 @@ mod induct;
 mod infer;
 mod outputs;
 mod parse;
+mod prove;
 mod simulate;
 mod test_suite;
 mod trace;
@@ -43,6 +44,8 @@ enum Command {
     Induct(induct::Args),
     /// Check a spec's syntax, names, arities and levels
     Parse(parse::Args),
+    /// Write the TLAPS proof of an inductive invariant, and run tlapm on it
+    Prove(prove::Args),
     /// Check random behaviours of a spec
     Simulate(simulate::Args),
     /// Check that a program's log is a behaviour of a spec
@@ -56,6 +59,7 @@ impl Command {
             Command::Check(args) => check::run(args, context),
             Command::Induct(args) => induct::run(args, context),
             Command::Parse(args) => parse::run(args, context),
+            Command::Prove(args) => prove::run(args, context),
             Command::Simulate(args) => simulate::run(args, context),
             Command::Trace(args) => trace::run(args, context),
         }

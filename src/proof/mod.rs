@@ -21,12 +21,13 @@ mod tlapm;
 use std::collections::BTreeSet;
 
 use itertools::Itertools;
+use tla_grammar::ast::Expr;
 use tla_grammar::config::{Config, ConstantValue};
 
-pub use support::{Graph, Node};
+pub use support::Graph;
 pub use tlapm::Prover;
 
-use crate::diagnostic::{Result, Sources};
+use crate::diagnostic::{Diagnostic, ErrorKind, Result, Sources};
 use crate::eval::Evaluator;
 use crate::model::{Model, Spec};
 use facts::{Catalogue, Fact, with_needs};
@@ -44,9 +45,12 @@ pub struct Request<'a> {
     pub config: &'a Config,
     pub model: &'a Model,
     pub sources: &'a Sources,
-    pub invariant: &'a str,
+    /// Their conjunction, with the types, is inductive. Never empty.
+    pub invariants: &'a [String],
     pub type_invariant: Option<&'a str>,
-    /// What the invariant implies. If there is nothing, the theorem is about the invariant itself.
+    /// Conjuncts such as `x \in S` for what the type invariant leaves out.
+    pub inferred_types: &'a [String],
+    /// What the invariant implies, and the theorem states. Never empty.
     pub safety: &'a [String],
     /// Those of the instance and of any larger ones, smallest first.
     pub graphs: &'a [Graph],
@@ -82,6 +86,8 @@ pub struct Proof {
     pub status: Status,
     /// Why tlapm refused the module, if it did.
     pub complaints: Vec<String>,
+    /// Why tlapm was stopped, if it was. The text is then the best so far, and unchecked.
+    pub interruption: Option<String>,
 }
 
 /// What tlapm is being asked.
@@ -107,7 +113,11 @@ struct Draft<'a> {
 
 /// Writes the proof and, if there is a `prover`, has it checked.
 pub fn prove(request: &Request, prover: Option<&Prover>, progress: &mut dyn FnMut(Progress)) -> Result<Proof> {
-    let mut draft = Draft::new(request)?;
+    let mut sources = request.sources.clone();
+    let parse = |text: &String| tla_grammar::parse_expression(text, sources.add("<inferred types>", text));
+    let types: Result<Vec<_>, _> = request.inferred_types.iter().map(parse).collect();
+    let types = types.map_err(|error| Diagnostic::syntax(ErrorKind::Spec, error))?;
+    let mut draft = Draft::new(request, &sources, &types)?;
     let overrides = overrides(request, &draft);
     if !overrides.is_empty() {
         draft
@@ -115,6 +125,8 @@ pub fn prove(request: &Request, prover: Option<&Prover>, progress: &mut dyn FnMu
             .push(format!("The theorem is about the spec as written. The checked model had {}.", overrides.join(", ")));
     }
     let verdicts = prover.map(|prover| search::Search::run(&mut draft, prover, progress)).transpose()?;
+    let interruption = prover.and_then(|prover| prover.stop.check().err()).map(|error| error.message);
+    let verdicts = verdicts.filter(|_| interruption.is_none());
     if verdicts.is_none() {
         for fact in &mut draft.facts {
             fact.derivation.take_if(|derivation| !derivation.is_routine);
@@ -142,6 +154,7 @@ pub fn prove(request: &Request, prover: Option<&Prover>, progress: &mut dyn FnMu
         overrides,
         lemmas,
         status,
+        interruption,
         complaints: verdicts
             .filter(|verdicts| !verdicts.is_complete())
             .map(|verdicts| verdicts.complaints)
@@ -150,15 +163,15 @@ pub fn prove(request: &Request, prover: Option<&Prover>, progress: &mut dyn FnMu
 }
 
 impl<'a> Draft<'a> {
-    fn new(request: &Request<'a>) -> Result<Draft<'a>> {
-        let (mut model, mut sources) = (request.model.clone(), request.sources.clone());
+    fn new(request: &Request<'a>, sources: &'a Sources, inferred_types: &'a [Expr]) -> Result<Draft<'a>> {
+        let (mut model, mut scratch) = (request.model.clone(), sources.clone());
         let mut evaluate = |text: &str| {
-            let expr = model.lower_text(text, &[], &mut sources).ok()?;
+            let expr = model.lower_text(text, &[], &mut scratch).ok()?;
             Evaluator::new(&model).constant(expr, &Vec::new()).and_then(|value| value.settled()).ok()
         };
-        let mut scope = Scope::new(request.spec, request.sources);
+        let mut scope = Scope::new(request.spec, sources);
         let catalogue = Catalogue::new(&mut scope, &mut evaluate);
-        let outline = Outline::new(catalogue.scope, request)?;
+        let outline = Outline::new(catalogue.scope, request, inferred_types)?;
         let facts = catalogue.finish(&outline);
         let goals = steps::goals(&mut scope, &outline);
         let (planner, support) =

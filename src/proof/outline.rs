@@ -107,15 +107,19 @@ struct Builder<'s, 'a> {
 }
 
 impl<'a> Outline<'a> {
-    pub fn new(scope: &mut Scope<'a>, request: &Request) -> Result<Outline<'a>> {
+    pub fn new(scope: &mut Scope<'a>, request: &Request, inferred_types: &'a [Expr]) -> Result<Outline<'a>> {
         let mut builder = Builder { scope, definitions: Vec::new() };
         let (mut conjuncts, mut conjunct_wrappers) = (Vec::new(), Vec::new());
         conjuncts.extend(request.type_invariant.map(|name| builder.named(name)).transpose()?);
+        if !inferred_types.is_empty() {
+            conjuncts.push(builder.part("TypeOK", &inferred_types.iter().collect_vec())?);
+        }
         let types = (0..conjuncts.len()).collect();
-        builder.split_conjuncts(request.invariant, &[], &mut conjuncts, &mut conjunct_wrappers)?;
-        let invariant = builder.conjunction(request.invariant, &conjuncts);
-        let safety = if request.safety.is_empty() { &[request.invariant.to_string()] } else { request.safety };
-        let safety = safety.iter().map(|name| builder.named(name)).try_collect()?;
+        for invariant in request.invariants {
+            builder.split_conjuncts(invariant, &[], &mut conjuncts, &mut conjunct_wrappers)?;
+        }
+        let invariant = builder.conjunction(&request.invariants[0], &conjuncts);
+        let safety = request.safety.iter().map(|name| builder.named(name)).try_collect()?;
 
         let (shape, behaviour) = builder.behaviour(request)?;
         let (init, next, variables) = match (&shape, &request.config.init, &request.config.next) {

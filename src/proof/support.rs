@@ -9,20 +9,33 @@ use itertools::Itertools;
 use tla_grammar::Span;
 
 use super::outline::{Outline, Part};
+use crate::induct::Outcome;
+use crate::model::Model;
 
 /// A lemma or an action of a proof graph.
 #[derive(Clone, Debug)]
-pub struct Node {
-    pub name: String,
-    pub span: Span,
+struct Node {
+    name: String,
+    span: Span,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Graph {
-    pub lemmas: Vec<Node>,
-    pub actions: Vec<Node>,
+    lemmas: Vec<Node>,
+    actions: Vec<Node>,
     /// By lemma, then by action: the lemmas that it needs.
-    pub support: Vec<Vec<Vec<usize>>>,
+    support: Vec<Vec<Vec<usize>>>,
+}
+
+impl Graph {
+    /// A step that fails on this instance is taken to need every lemma.
+    pub fn of(outcome: &Outcome, model: &Model) -> Graph {
+        let lemmas = outcome.conjuncts.iter().map(|lemma| Node { name: lemma.name.clone(), span: model.ir.span(lemma.expr) });
+        let actions = outcome.families.iter().map(|family| Node { name: family.name.to_string(), span: family.span });
+        let needs = |support: &Option<Vec<usize>>| support.clone().unwrap_or_else(|| (0..outcome.conjuncts.len()).collect());
+        let support = outcome.support.iter().map(|row| row.iter().map(needs).collect());
+        Graph { lemmas: lemmas.collect(), actions: actions.collect(), support: support.collect() }
+    }
 }
 
 /// The graphs of the instance and of larger ones, smallest first.

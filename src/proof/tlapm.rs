@@ -15,6 +15,7 @@ use crate::explore::Stop;
 
 /// How to run tlapm.
 pub struct Prover {
+    /// An absolute path.
     pub command: PathBuf,
     /// The folders that hold the spec's modules.
     pub include: Vec<PathBuf>,
@@ -77,10 +78,16 @@ impl Verdicts {
 }
 
 impl Prover {
-    /// The `tlapm` on PATH, if there is one.
-    pub fn find() -> Option<PathBuf> {
-        let name = format!("tlapm{}", std::env::consts::EXE_SUFFIX);
-        std::env::split_paths(&std::env::var_os("PATH")?).map(|folder| folder.join(&name)).find(|path| path.is_file())
+    /// The program that was `given`, which must exist, or else the `tlapm` on PATH if there is one.
+    pub fn find(given: Option<&Path>) -> Result<Option<PathBuf>> {
+        let name = given.map_or_else(|| format!("tlapm{}", std::env::consts::EXE_SUFFIX).into(), Path::to_path_buf);
+        let path = std::env::var_os("PATH").filter(|_| name.components().count() == 1);
+        let on_path = path.iter().flat_map(std::env::split_paths).map(|folder| folder.join(&name));
+        let found = given.map(Path::to_path_buf).into_iter().chain(on_path).find(|path| path.is_file());
+        match found.and_then(|path| std::path::absolute(path).ok()) {
+            None if given.is_some() => Err(Diagnostic::new(ErrorKind::Config, format!("there is no program {}", name.display()))),
+            found => Ok(found),
+        }
     }
 
     /// Checks the first of `modules`, each a name and a text, with `patience` times the usual time limits.
@@ -104,9 +111,7 @@ impl Prover {
         }
         let log = folder.path().join("tlapm.log");
         let output = std::fs::File::create(&log)?;
-        let is_path = self.command.components().count() > 1;
-        let mut command =
-            Command::new(if is_path { std::path::absolute(&self.command)? } else { self.command.clone() });
+        let mut command = Command::new(&self.command);
         command.args(["--toolbox", "0", "0", "--cleanfp", "--threads", &self.threads.to_string()]);
         command.args(["--stretch", &(self.stretch * patience).to_string()]);
         for include in &self.include {

@@ -1,6 +1,6 @@
 //! What became of a TLAPS proof. The word "proved" appears only if tlapm accepted every step.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 use serde_json::json;
@@ -11,9 +11,10 @@ use crate::proof::{Progress, Proof, Status};
 /// The exit code of a run in which tlapm did not accept the proof.
 const PROOF_FAILED: u8 = 8;
 
-/// Adds `proof`, which was written to `path`, to the report of an inductive invariant. `command` would check it.
-pub fn add(report: &mut Report, proof: &Proof, path: &Path, command: &str) {
+/// Adds `proof`, which was written to `path`, to the report of an inductive invariant. It needs the modules in `include`.
+pub fn add(report: &mut Report, proof: &Proof, path: &Path, include: &[PathBuf]) {
     let failed = proof.lemmas.iter().filter(|lemma| lemma.status == Status::Failed).collect_vec();
+    let command = command(path, include);
     let (path, steps) = (path.display(), counted(proof.lemmas.len() as u64, "step"));
     report.line("");
     match proof.status {
@@ -44,6 +45,10 @@ pub fn add(report: &mut Report, proof: &Proof, path: &Path, command: &str) {
                 proof.theorem
             ));
             report.line(format!("  {command}"));
+            if let Some(reason) = &proof.interruption {
+                report.line(format!("{BAD}tlapm was stopped: {reason}.{BAD:#}"));
+                conclude(report, "incomplete", 3);
+            }
         }
     }
     if !proof.assumptions.is_empty() {
@@ -70,6 +75,16 @@ pub fn add(report: &mut Report, proof: &Proof, path: &Path, command: &str) {
         "steps": steps.collect_vec(),
     });
     report.field("proof", summary);
+}
+
+/// The shell command that checks the module at `path`.
+fn command(path: &Path, include: &[PathBuf]) -> String {
+    let quoted = |path: &Path| {
+        let text = if path.as_os_str().is_empty() { ".".into() } else { path.to_string_lossy() };
+        let is_plain = text.chars().all(|c| c.is_alphanumeric() || "/._-".contains(c));
+        if is_plain { text.into_owned() } else { format!("'{}'", text.replace('\'', r"'\''")) }
+    };
+    format!("tlapm --strict {}{}", include.iter().map(|folder| format!("-I {} ", quoted(folder))).join(""), quoted(path))
 }
 
 fn conclude(report: &mut Report, result: &str, exit: u8) {

@@ -1,0 +1,166 @@
+//! `endive prove`, and the part of `endive infer` that writes and checks the proof.
+
+use std::path::{Path, PathBuf};
+
+use itertools::Itertools;
+use tla_grammar::config::Config;
+
+use super::context::{Context, Failure};
+use super::generated::{check_replaceable, write_generated};
+use crate::diagnostic::{Diagnostic, ErrorKind, Result};
+use crate::explore::EngineChoice;
+use crate::induct::instances::Resizer;
+use crate::induct::{self, Outcome, Setup, TypeInvariant};
+use crate::model::{Model, Spec};
+use crate::proof::{self, Graph, Prover, Request};
+use crate::report::{self, Report};
+
+/// The SAT solver's budget for one step on the larger instance, whose support only feeds retries.
+const LARGER_CONFLICTS: u32 = 20_000;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The root module
+    spec: PathBuf,
+    /// The inductive invariant; give several for their conjunction [default: the .cfg's invariants]
+    #[arg(long, value_name = "NAME")]
+    invariant: Vec<String>,
+    /// The type invariant [default: the definition that plainly is one, or else an inferred one]
+    #[arg(long, value_name = "NAME")]
+    typeok: Option<String>,
+    /// Where to write the proof [default: the spec's folder]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    #[command(flatten)]
+    tlapm: Tlapm,
+}
+
+#[derive(clap::Args)]
+pub struct Tlapm {
+    /// The TLAPS proof manager [default: tlapm on PATH]
+    #[arg(long, value_name = "PROGRAM")]
+    pub tlapm: Option<PathBuf>,
+    /// Multiply tlapm's time limits, as on a slow or busy machine
+    #[arg(long, value_name = "FACTOR", default_value_t = 1.0, value_parser = factor)]
+    stretch: f64,
+}
+
+fn factor(text: &str) -> Result<f64, String> {
+    let factor = text.parse().ok().filter(|factor| (0.01..=1000.0).contains(factor));
+    factor.ok_or_else(|| "expected a number from 0.01 to 1000".into())
+}
+
+impl Tlapm {
+    /// The prover for a proof about `spec`, if tlapm is there.
+    pub fn prover(&self, spec: &Path, context: &Context) -> Result<Option<Prover>> {
+        let Some(command) = Prover::find(self.tlapm.as_deref())? else { return Ok(None) };
+        let (include, threads, stop) = (folders(spec, context), context.global.workers(), context.stop.clone());
+        Ok(Some(Prover { command, include, stretch: self.stretch, threads, stop }))
+    }
+}
+
+/// Where the modules that `spec` uses may be.
+fn folders(spec: &Path, context: &Context) -> Vec<PathBuf> {
+    spec.parent().map(Path::to_path_buf).into_iter().chain(context.global.include.iter().cloned()).collect()
+}
+
+/// Writes the proof to `path`, has any `prover` check it, and adds the outcome to `report`.
+///
+/// `spec` is the file of the user's spec.
+pub fn emit(
+    request: &Request,
+    prover: Option<&Prover>,
+    spec: &Path,
+    path: &Path,
+    context: &Context,
+    report: &mut Report,
+) -> Result<()> {
+    let proof = proof::prove(request, prover, &mut |progress| report::note(&report::proof::progress_line(&progress)))?;
+    context.stop.wind_up();
+    write_generated(path, &proof.text)?;
+    for (name, text) in &proof.companions {
+        write_generated(&path.with_file_name(format!("{name}.tla")), text)?;
+    }
+    let include = folders(spec, context).into_iter().filter(|folder| Some(&**folder) != path.parent()).collect_vec();
+    report::proof::add(report, &proof, path, &include);
+    Ok(())
+}
+
+pub fn run(args: &Args, context: &mut Context) -> Result<Report, Failure> {
+    let (spec, mut model) = context.model(&args.spec)?;
+    let config = context.config(&spec)?;
+    let name = format!("{}_IndProofs", spec.name().strip_suffix("_Ind").unwrap_or(spec.name()));
+    let path = args.out.as_deref().or(spec.path().parent()).unwrap_or(Path::new("")).join(format!("{name}.tla"));
+    check_replaceable(&path)?;
+    let prover = args.tlapm.prover(spec.path(), context)?;
+    let checked = config.invariants.iter().map(|name| name.text.clone()).collect_vec();
+    let invariants = if args.invariant.is_empty() { &checked } else { &args.invariant };
+    if invariants.is_empty() {
+        let error = Diagnostic::new(ErrorKind::Config, "there is no invariant to prove");
+        return Err(error.help("name one with --invariant, or as an INVARIANT in the .cfg").into());
+    }
+    let types = induct::type_invariant(&spec, &mut model, args.typeok.as_deref(), &mut context.sources, &context.stop)?;
+    let evaluator_only = context.global.engine == EngineChoice::Eval;
+    let setup = Setup { stop: context.stop.clone(), evaluator_only, ..Setup::default() };
+    let outcome = check(&mut model, invariants, &types.formula, &setup)?;
+    let mut report = report::induct::report(&invariants.join(" /\\ "), &outcome, &model.ir.variables, &context.sources);
+    report::induct::add_types(&mut report, &types);
+    if !outcome.counterexamples.is_empty() {
+        report.line("\nSo there is no proof to write. `endive infer` looks for the missing lemmas.");
+        return Ok(report);
+    }
+
+    let mut graphs = vec![Graph::of(&outcome, &model)];
+    if prover.is_some() {
+        graphs.extend(larger_graph(&spec, &config, &model, invariants, &types, &setup, context));
+    }
+    let mut safety = invariants.clone();
+    for name in checked.iter().filter(|name| !invariants.contains(name) && types.declared.as_ref() != Some(name)) {
+        let goal = induct::state_predicate(&mut model, name)?;
+        let wholes: Vec<_> = invariants.iter().map(|name| model.definition(name)).try_collect()?;
+        if wholes.iter().any(|whole| induct::includes(&model.ir, whole, &goal)) {
+            safety.push(name.clone());
+        }
+    }
+    let request = Request {
+        name: &name,
+        spec: &spec,
+        config: &config,
+        model: &model,
+        sources: &context.sources,
+        invariants,
+        type_invariant: types.declared.as_deref(),
+        inferred_types: &types.inferred,
+        safety: &safety,
+        graphs: &graphs,
+        assumes_constraint: outcome.assumes_constraint,
+    };
+    emit(&request, prover.as_ref(), spec.path(), &path, context, &mut report)?;
+    Ok(report)
+}
+
+fn check(model: &mut Model, invariants: &[String], types: &crate::model::Formula, setup: &Setup) -> Result<Outcome> {
+    let invariants: Vec<_> = invariants.iter().map(|name| induct::state_predicate(model, name)).try_collect()?;
+    induct::check(model, types, &induct::conjuncts(&model.ir, &invariants, types), setup)
+}
+
+/// The proof graph on a larger instance, if there is one within reach.
+fn larger_graph(
+    spec: &Spec,
+    config: &Config,
+    model: &Model,
+    invariants: &[String],
+    types: &TypeInvariant,
+    setup: &Setup,
+    context: &mut Context,
+) -> Option<Graph> {
+    let mut larger = Resizer::new(spec, config, model).larger(&mut context.sources)?;
+    let types = types.in_instance(&mut larger.model, &mut context.sources).ok()?;
+    let setup = Setup { conflicts: Some(LARGER_CONFLICTS), ..setup.clone() };
+    let outcome = check(&mut larger.model, invariants, &types, &setup).ok()?;
+    if !outcome.counterexamples.is_empty() {
+        let changes = larger.changes.join(", ");
+        report::note(&format!("The invariant is not inductive with {changes}, so some step must fail."));
+    }
+    Some(Graph::of(&outcome, &larger.model))
+}
