@@ -11,7 +11,8 @@ use tla_grammar::ast::{Expr, ExprKind, Quantifier};
 use super::layout;
 use super::library::Library;
 use super::outline::Outline;
-use super::scope::{Reach, Renames, Scope};
+use super::scope::{Reach, Renames, Scope, junction};
+use crate::model::Meaning;
 use crate::value::{Value, View};
 
 /// The value in the instance of a formula that is given as text.
@@ -51,8 +52,8 @@ pub(super) struct Fact {
     pub formula: String,
     pub origin: Origin,
     pub usage: Use,
-    /// The constants and definitions that it is about.
-    subjects: Vec<String>,
+    /// For each of its conjuncts, the constants and definitions that it is about.
+    subjects: Vec<Vec<String>>,
     /// The definitions that a step must open to make use of it.
     pub reach: Reach,
     pub derivation: Option<Derivation>,
@@ -61,9 +62,14 @@ pub(super) struct Fact {
 }
 
 impl Fact {
-    pub fn concerns(&self, reach: &Reach) -> bool {
-        let enough = if self.origin == Origin::Catalogue { self.subjects.len().min(2) } else { 1 };
-        self.subjects.iter().filter(|subject| reach.names.contains(*subject)).count() >= enough
+    /// A fact that relates several things concerns a step that mentions two of them. In a `wide` sense, one is enough
+    /// for the spec's own assumptions.
+    pub fn concerns(&self, reach: &Reach, wide: bool) -> bool {
+        let enough = if wide && self.origin != Origin::Catalogue { 1 } else { 2 };
+        self.subjects.iter().any(|subjects| {
+            let mentioned = subjects.iter().filter(|subject| reach.names.contains(*subject)).count();
+            mentioned >= subjects.len().clamp(1, enough)
+        })
     }
 
     /// Is it an assumption that the spec does not make?
@@ -127,14 +133,17 @@ impl<'s, 'a> Catalogue<'s, 'a> {
                 continue;
             }
             let reach = self.scope.reach(&assumption.body);
-            let subjects = reach.names.iter().filter(|name| self.scope.declares(name)).cloned().collect_vec();
+            let constants = |reach: &Reach| {
+                let is_constant = |name: &&String| self.scope.spec.meaning(name) == Some(Meaning::Constant);
+                reach.names.iter().filter(is_constant).cloned().collect_vec()
+            };
+            let conjuncts = junction(&assumption.body, "/\\").into_iter();
+            let subjects = conjuncts.map(|conjunct| constants(&self.scope.reach(conjunct))).collect_vec();
+            let about = constants(&reach).into_iter().take(2).join("");
             let (name, origin) = match &assumption.name {
                 Some(name) => (name.text.clone(), Origin::Spec),
-                None if formula.is_none() || subjects.is_empty() => continue,
-                None => {
-                    let constants = subjects.iter().filter(|name| self.scope.constants.contains(&name.as_str()));
-                    (self.scope.fresh(&format!("{}Assumption", constants.take(2).join(""))), Origin::Restated)
-                }
+                None if formula.is_none() || about.is_empty() => continue,
+                None => (self.scope.fresh(&format!("{about}Assumption")), Origin::Restated),
             };
             let formula = formula.unwrap_or_default();
             self.facts.push(Fact {
@@ -187,7 +196,7 @@ impl<'s, 'a> Catalogue<'s, 'a> {
             formula,
             origin: Origin::Catalogue,
             usage,
-            subjects: subjects.iter().map(|subject| subject.to_string()).unique().collect(),
+            subjects: vec![subjects.iter().map(|subject| subject.to_string()).unique().collect()],
             reach: Reach::default(),
             derivation,
             holds_in_instance: true,

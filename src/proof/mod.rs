@@ -184,7 +184,8 @@ impl<'a> Draft<'a> {
             parent: request.spec.name().to_string(),
             chosen: steps.iter().map(|step| step.tactics[0].clone()).collect(),
             remarks: vec![format!(
-                "A TLAPS proof that {} is inductive, written by endive. Each step assumes only the conjuncts that it needs.",
+                "A TLAPS proof by induction on {}. Each conjunct has a lemma for each action, which assumes only the other \
+                 conjuncts that it needs.",
                 outline.invariant
             )],
             companions: companions.collect(),

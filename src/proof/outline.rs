@@ -269,7 +269,7 @@ impl<'a> Builder<'_, 'a> {
         if listed.sorted().eq(names.iter().cloned().sorted()) {
             return invariant.to_string();
         }
-        self.define("Inductive", &[], &layout::bullets(&names), &[]).text
+        self.define("IndInv", &[], &layout::bullets(&names), &[]).text
     }
 
     /// The `SPECIFICATION`, or else a definition that is made of `INIT` and `NEXT`, with its name.

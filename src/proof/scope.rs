@@ -56,7 +56,7 @@ impl Reach {
 }
 
 pub(super) struct Scope<'a> {
-    spec: &'a Spec,
+    pub spec: &'a Spec,
     sources: &'a Sources,
     entries: Vec<Entry<'a>>,
     by_name: HashMap<String, usize>,

@@ -49,8 +49,8 @@ impl<'s, 'a> Search<'s, 'a> {
             if let Some(verdicts) = search.broken {
                 return Ok(verdicts);
             }
-            (search.progress)(Progress::Checking { steps: search.draft.steps.len() });
             let document = search.draft.document();
+            (search.progress)(Progress::Checking { steps: document.lemmas.len() });
             let verdicts = search.check(&document, 1.0)?;
             let lemmas = &document.lemmas[document.lemmas.len() - search.draft.steps.len()..];
             open = lemmas

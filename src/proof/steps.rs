@@ -137,7 +137,8 @@ impl<'p, 'a> Planner<'p, 'a> {
             Use::Initially(conjuncts) => matches!(goal, Goal::Initial(conjunct) if conjuncts.contains(&conjunct)),
             Use::OnRetry => false,
         };
-        let facts = self.facts.iter().positions(|fact| fact.concerns(&reach) && (every_fact || is_likely(fact)));
+        let facts =
+            self.facts.iter().positions(|fact| fact.concerns(&reach, every_fact) && (every_fact || is_likely(fact)));
         let needs_library = !every_fact && self.libraries(&reach).contains(&Library::FiniteSets);
         let depth = if needs_library { Depth::Library } else { Depth::Full };
         Tactic { support, facts: facts.collect(), depth, is_split: false }

@@ -30,9 +30,11 @@ pub struct Graph {
 impl Graph {
     /// A step that fails on this instance is taken to need every lemma.
     pub fn of(outcome: &Outcome, model: &Model) -> Graph {
-        let lemmas = outcome.conjuncts.iter().map(|lemma| Node { name: lemma.name.clone(), span: model.ir.span(lemma.expr) });
+        let lemmas =
+            outcome.conjuncts.iter().map(|lemma| Node { name: lemma.name.clone(), span: model.ir.span(lemma.expr) });
         let actions = outcome.families.iter().map(|family| Node { name: family.name.to_string(), span: family.span });
-        let needs = |support: &Option<Vec<usize>>| support.clone().unwrap_or_else(|| (0..outcome.conjuncts.len()).collect());
+        let needs =
+            |support: &Option<Vec<usize>>| support.clone().unwrap_or_else(|| (0..outcome.conjuncts.len()).collect());
         let support = outcome.support.iter().map(|row| row.iter().map(needs).collect());
         Graph { lemmas: lemmas.collect(), actions: actions.collect(), support: support.collect() }
     }

@@ -85,7 +85,9 @@ impl Prover {
         let on_path = path.iter().flat_map(std::env::split_paths).map(|folder| folder.join(&name));
         let found = given.map(Path::to_path_buf).into_iter().chain(on_path).find(|path| path.is_file());
         match found.and_then(|path| std::path::absolute(path).ok()) {
-            None if given.is_some() => Err(Diagnostic::new(ErrorKind::Config, format!("there is no program {}", name.display()))),
+            None if given.is_some() => {
+                Err(Diagnostic::new(ErrorKind::Config, format!("there is no program {}", name.display())))
+            }
             found => Ok(found),
         }
     }

@@ -84,7 +84,11 @@ fn command(path: &Path, include: &[PathBuf]) -> String {
         let is_plain = text.chars().all(|c| c.is_alphanumeric() || "/._-".contains(c));
         if is_plain { text.into_owned() } else { format!("'{}'", text.replace('\'', r"'\''")) }
     };
-    format!("tlapm --strict {}{}", include.iter().map(|folder| format!("-I {} ", quoted(folder))).join(""), quoted(path))
+    format!(
+        "tlapm --strict {}{}",
+        include.iter().map(|folder| format!("-I {} ", quoted(folder))).join(""),
+        quoted(path)
+    )
 }
 
 fn conclude(report: &mut Report, result: &str, exit: u8) {
