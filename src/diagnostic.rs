@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use tla_grammar::pluscal::Origins;
 use tla_grammar::{FileId, Span, SyntaxError};
 
 /// What went wrong, as far as the exit code is concerned.
@@ -87,11 +88,12 @@ pub fn did_you_mean<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) ->
     (distance <= name.len().div_ceil(4) && distance < name.len()).then(|| format!("did you mean `{closest}`?"))
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Source {
     pub path: PathBuf,
     pub text: String,
     line_starts: Vec<u32>,
+    origins: Origins,
 }
 
 /// Every text that a run has read. Cheap to clone.
@@ -104,7 +106,7 @@ impl Sources {
     pub fn add(&mut self, path: impl Into<PathBuf>, text: impl Into<String>) -> FileId {
         let text = text.into();
         let line_starts = std::iter::once(0).chain(text.match_indices('\n').map(|(at, _)| at as u32 + 1)).collect();
-        self.0.push(Arc::new(Source { path: path.into(), text, line_starts }));
+        self.0.push(Arc::new(Source { path: path.into(), text, line_starts, origins: Origins::default() }));
         FileId(self.0.len() as u32 - 1)
     }
 
@@ -121,6 +123,21 @@ impl Sources {
         }
         let text = String::from_utf8_lossy(&bytes);
         Ok(self.add(path, text.trim_start_matches('\u{feff}')))
+    }
+
+    /// The number that the next text will get.
+    pub fn next_file(&self) -> FileId {
+        FileId(self.0.len() as u32)
+    }
+
+    /// Says that a file holds the translation of a PlusCal algorithm.
+    pub fn set_origins(&mut self, file: FileId, origins: Origins) {
+        Arc::make_mut(&mut self.0[file.0 as usize]).origins = origins;
+    }
+
+    /// The place to show a user: for translated PlusCal the algorithm, and otherwise `span` itself.
+    pub fn origin(&self, span: Span) -> Span {
+        self.get(span.file).origins.of(span)
     }
 
     pub fn get(&self, file: FileId) -> &Source {

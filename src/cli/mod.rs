@@ -11,6 +11,7 @@ mod prove;
 mod simulate;
 mod test_suite;
 mod trace;
+mod translate;
 mod watchdog;
 
 use std::ffi::OsString;
@@ -50,6 +51,8 @@ enum Command {
     Simulate(simulate::Args),
     /// Check that a program's log is a behaviour of a spec
     Trace(trace::Args),
+    /// Translate a PlusCal algorithm to TLA+, in place
+    Translate(translate::Args),
 }
 
 impl Command {
@@ -62,6 +65,7 @@ impl Command {
             Command::Prove(args) => prove::run(args, context),
             Command::Simulate(args) => simulate::run(args, context),
             Command::Trace(args) => trace::run(args, context),
+            Command::Translate(args) => translate::run(args, context),
         }
     }
 }

@@ -45,6 +45,8 @@ impl From<Error> for Verdict {
 pub struct TraceStep {
     /// What led here. An initial state has none.
     pub action: Option<Action>,
+    /// Where that action is written.
+    pub span: Option<Span>,
     pub state: Vec<Value>,
     /// The `ALIAS` record, to show in place of the state.
     pub alias: Option<Value>,

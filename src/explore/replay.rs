@@ -118,7 +118,8 @@ impl<'a> Narrator<'a> {
                 .alias
                 .as_ref()
                 .and_then(|alias| self.evaluator.value(alias.expr, &Env::new(), state, next).ok());
-            steps.push(TraceStep { action, state: state.clone(), alias });
+            let span = action.as_ref().map(|action| self.model.ir.span(action.body));
+            steps.push(TraceStep { action, span, state: state.clone(), alias });
         }
         let ending = match loops_to {
             None => Ending::Finite,

@@ -41,6 +41,7 @@ pub struct Loader<'a> {
     pub parsed: Vec<Parsed>,
     /// Class files that TLC would run in place of a module's definitions.
     pub java_overrides: Vec<PathBuf>,
+    pub warnings: Vec<Diagnostic>,
 }
 
 impl<'a> Loader<'a> {
@@ -48,14 +49,17 @@ impl<'a> Loader<'a> {
         let path = sources.get(root).path.clone();
         let beside = path.parent().map(Path::to_path_buf);
         let folders = beside.into_iter().chain(include.iter().cloned()).collect();
-        let mut loader = Loader { sources, folders, parsed: Vec::new(), java_overrides: Vec::new() };
+        let mut loader =
+            Loader { sources, folders, parsed: Vec::new(), java_overrides: Vec::new(), warnings: Vec::new() };
         loader.add(root, false)?;
         Ok(loader)
     }
 
     /// Parses a file, and gives its first module.
     fn add(&mut self, file: FileId, library: bool) -> Result<Parsed> {
-        let tree = Arc::new(parse_file(file, self.sources)?);
+        let mut tree = parse_file(file, self.sources)?;
+        self.warnings.extend(super::pluscal::reconcile(file, &mut tree, self.sources)?.map(|warning| *warning));
+        let tree = Arc::new(tree);
         let (path, name) = (&self.sources.get(file).path, &tree.modules[0].name);
         if path.file_stem().is_some_and(|stem| *stem != *name.text) {
             let message = format!("module `{}` is in the file {}", name.text, path.display());
@@ -98,6 +102,7 @@ impl<'a> Loader<'a> {
 
     /// "line 4 of Spec.tla"
     pub fn place(&self, span: Span) -> String {
+        let span = self.sources.origin(span);
         let path = &self.sources.get(span.file).path;
         if path.starts_with(BUILT_IN) {
             return format!("the built-in module {}", path.file_stem().unwrap_or_default().display());

@@ -9,6 +9,7 @@ pub mod ir;
 mod levels;
 mod load;
 mod lower;
+pub mod pluscal;
 mod resolve;
 mod spec;
 mod split;

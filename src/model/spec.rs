@@ -72,7 +72,8 @@ impl Spec {
             return Err(errors);
         }
         let Resolver { words, warnings, .. } = resolver;
-        let Loader { parsed, java_overrides, .. } = loader;
+        let Loader { parsed, java_overrides, warnings: of_files, .. } = loader;
+        let warnings = [of_files, warnings].concat();
         let mut identifiers: Vec<_> = words.identifiers.iter().map(|(word, span)| (*span, word.as_str())).collect();
         for module in parsed.iter().filter(|parsed| parsed.library).map(Parsed::module) {
             let words = library::module(&module.name.text).map_or("", |module| module.identifiers);

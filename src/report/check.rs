@@ -68,7 +68,7 @@ pub fn verdict_report(verdict: &Verdict, trace: Option<&Trace>, sources: &Source
     }
     report.field("trace", trace.map_or(json!([]), trace::to_json));
     if let Some(trace) = trace {
-        report.line(format!("\n{}", trace::text(trace)));
+        report.line(format!("\n{}", trace::text(trace, sources)));
         report.field("loop", trace::loop_json(trace));
     }
     report

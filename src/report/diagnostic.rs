@@ -26,7 +26,7 @@ pub fn result_of(kind: ErrorKind) -> (&'static str, u8) {
 
 fn render(level: Level<'static>, diagnostic: &Diagnostic, sources: &Sources) -> String {
     let mut group = Group::with_title(level.primary_title(&diagnostic.message));
-    if let Some(span) = diagnostic.span {
+    if let Some(span) = diagnostic.span.map(|span| sources.origin(span)) {
         let source = sources.get(span.file);
         let shown = sources.text(span);
         let shown = if shown.lines().count() > MAX_LINES { shown.lines().next().unwrap_or_default() } else { shown };
@@ -56,6 +56,7 @@ pub fn note_text(diagnostic: &Diagnostic, sources: &Sources) -> String {
 }
 
 pub fn location_json(span: Span, sources: &Sources) -> Json {
+    let span = sources.origin(span);
     let (line, column) = sources.position(span.file, span.start);
     json!({ "file": sources.get(span.file).path.to_string_lossy(), "line": line, "column": column })
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde_json::{Value as Json, json};
 
 use super::{CHANGED, FAINT, STRONG};
+use crate::diagnostic::Sources;
 use crate::explore::{Ending, Trace, TraceStep};
 use crate::value::Value;
 
@@ -36,14 +37,22 @@ pub fn step_label(step: &TraceStep) -> String {
     step.action.as_ref().map_or_else(|| "Init".into(), |action| action.label())
 }
 
-pub fn text(trace: &Trace) -> String {
+/// ` (Spec.tla:12)` for a step of a PlusCal algorithm, whose labels may be ones that the translator made up.
+fn pluscal_place(step: &TraceStep, sources: &Sources) -> Option<String> {
+    let origin = step.span.map(|span| sources.origin(span)).filter(|&origin| Some(origin) != step.span)?;
+    let (file, (line, _)) = (sources.get(origin.file).path.display(), sources.position(origin.file, origin.start));
+    Some(format!(" {FAINT}({file}:{line}){FAINT:#}"))
+}
+
+pub fn text(trace: &Trace, sources: &Sources) -> String {
     let (mut text, mut before) = (String::new(), None);
     for (index, step) in trace.steps.iter().enumerate() {
         let fields = shown_fields(step, &trace.variables);
         text += &format!(
-            "{STRONG}{}: {}{STRONG:#}\n{}",
+            "{STRONG}{}: {}{STRONG:#}{}\n{}",
             index + 1,
             step_label(step),
+            pluscal_place(step, sources).unwrap_or_default(),
             state_text(&fields, before.as_deref())
         );
         before = Some(fields);

@@ -3,5 +3,6 @@
 mod check;
 mod liveness;
 mod logs;
+mod pluscal;
 mod simulate;
 mod support;

@@ -6,13 +6,18 @@ use crate::{Span, SyntaxError};
 const BEGIN: &str = "BEGIN TRANSLATION";
 const END: &str = "END TRANSLATION";
 
-/// The offset after the first `--algorithm` or `--fair algorithm`, and whether it is the latter.
+/// The offset after `--algorithm` or `--fair algorithm`, and whether it is the latter. In the middle of a line the words
+/// are taken for prose, unless the file has a translation and no other algorithm.
 pub fn find_algorithm(text: &str) -> Option<(usize, bool)> {
-    text.match_indices("algorithm").find_map(|(at, word)| {
+    let found = text.match_indices("algorithm").filter_map(|(at, word)| {
         let (before, end) = (&text[..at], at + word.len());
-        let fair = before.ends_with(char::is_whitespace) && before.trim_end().ends_with("--fair");
-        ((fair || before.ends_with("--")) && text[end..].starts_with(char::is_whitespace)).then_some((end, fair))
-    })
+        let fair = before.trim_end().strip_suffix("--fair");
+        let lead = fair.or(before.strip_suffix("--")).filter(|_| text[end..].starts_with(char::is_whitespace))?;
+        let lead = lead.trim_end_matches([' ', '\t', '*']);
+        Some((end, fair.is_some(), lead.is_empty() || lead.ends_with(['\n', '('])))
+    });
+    let (end, fair, starts_line) = found.min_by_key(|&(.., starts_line)| !starts_line)?;
+    (starts_line || super::has_block(text)).then_some((end, fair))
 }
 
 /// The whole lines from `\* BEGIN TRANSLATION` to `\* END TRANSLATION`.
