@@ -12,3 +12,4 @@ pub mod model;
 pub mod proof;
 pub mod report;
 pub mod value;
+mod wire;

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use super::big_run::BigRun;
 use super::context::{Context, Failure};
 use super::outputs::CheckOutputs;
 use crate::explore::{self, Options};
@@ -21,6 +22,8 @@ pub struct Args {
     explain: bool,
     #[command(flatten)]
     outputs: CheckOutputs,
+    #[command(flatten)]
+    big: BigRun,
 }
 
 pub fn run(args: &Args, context: &mut Context) -> Result<Report, Failure> {
@@ -31,6 +34,7 @@ pub fn run(args: &Args, context: &mut Context) -> Result<Report, Failure> {
     let options = Options {
         engine: context.global.engine,
         stop: context.stop.clone(),
+        budget: args.big.budget(&args.spec)?,
         progress: Some(&show),
         ..Options::default()
     };

@@ -1,5 +1,6 @@
 //! The command line: flags, dispatch and exit codes. Each command has a file with its `Args` and its `run`.
 
+mod big_run;
 mod check;
 mod context;
 mod generated;

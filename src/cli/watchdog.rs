@@ -28,9 +28,12 @@ pub fn start(stop: &Stop, json: bool) {
         while stop.check().is_ok() {
             std::thread::sleep(POLL);
         }
-        let since = Instant::now();
-        while (since.elapsed() < GRACE || stop.is_winding_up()) && !crate::value::is_nearly_full() {
+        let mut since = Instant::now();
+        while since.elapsed() < GRACE && !crate::value::is_nearly_full() {
             std::thread::sleep(POLL);
+            if stop.is_winding_up() {
+                since = Instant::now();
+            }
         }
         finish(&Report::failure(stop.check().err().as_slice(), &Default::default()), json)
     });

@@ -71,7 +71,7 @@ fn explore(model: &Model, behaviour: &Behaviour, options: &Options, evaluator: &
         } else if let Some(view) = &model.view {
             outcome.notes.push(format!("This pass assumes that states with the same {} behave alike.", view.name));
         }
-        outcome.states = search.states.filter(|_| options.keep_states).unwrap_or_default();
+        outcome.states = search.stores.states.filter(|_| options.keep_states).unwrap_or_default();
         return Ok(outcome);
     }
 }
@@ -94,7 +94,7 @@ fn judge_liveness(search: &Search, notes: &mut Vec<String>) -> Result<(), Halt> 
             .fold(error, |error, &first| error.at(model.ir.span(first)))
             .into());
     }
-    if is_constrained && search.graph.is_some() {
+    if is_constrained && search.stores.graph.is_some() {
         notes.push("Temporal properties were checked only on the behaviours that stay within the constraints.".into());
     }
     Ok(())
@@ -102,8 +102,7 @@ fn judge_liveness(search: &Search, notes: &mut Vec<String>) -> Result<(), Halt> 
 
 fn summary(search: &mut Search) -> Outcome {
     let coverage = Coverage::by_name(&search.task.actions, &search.task.model.ir, |index| {
-        let workers = search.workers.iter();
-        workers.fold((0, 0), |sum, worker| (sum.0 + worker.tally.generated[index], sum.1 + worker.distinct[index]))
+        (search.workers.iter().map(|worker| worker.tally.generated[index]).sum(), search.distinct_by_action[index])
     });
     Outcome {
         counts: search.counts,
@@ -119,7 +118,7 @@ fn summary(search: &mut Search) -> Outcome {
 fn verdict_and_trace(search: &Search, halt: Halt) -> Result<(Verdict, Option<Trace>)> {
     let task = search.task;
     let states_of = |path: Vec<(u64, u32)>| -> Result<Vec<Vec<Value>>> {
-        match &search.states {
+        match &search.stores.states {
             Some(all) => Ok(path
                 .iter()
                 .map(|&(number, _)| all[number as usize * task.width()..][..task.width()].to_vec())
@@ -129,12 +128,14 @@ fn verdict_and_trace(search: &Search, halt: Halt) -> Result<(Verdict, Option<Tra
     };
     let (verdict, states, loops_to) = match halt {
         Halt::Verdict { verdict, state, successor } => {
-            let mut states = states_of(state.map(|state| search.links.path_to(state)).unwrap_or_default())?;
+            let links = state.map_or(Ok(Vec::new()), |state| search.stores.links.path_from(state))?;
+            let mut states = states_of(links.iter().rev().map(|link| (link.state, link.mark)).collect())?;
             states.extend(successor);
             (verdict, states, None)
         }
+        Halt::Pause(error) => (error.into(), Vec::new(), None),
         Halt::Lasso { property, lasso } => {
-            let marks = search.graph.as_ref().map_or(&[][..], |graph| &graph.marks);
+            let marks = search.stores.graph.as_ref().map_or(&[][..], |graph| &graph.marks);
             let path = lasso.states.iter().map(|&number| (u64::from(number), marks[number as usize]));
             (
                 Verdict::Liveness(property),

@@ -52,6 +52,23 @@ impl Rows {
         self.values.clear();
     }
 
+    /// Keeps the rows whose flag is set.
+    pub fn retain(&mut self, flags: &[bool], format: Format) {
+        let mut kept = flags.iter().take_while(|&&flag| flag).count();
+        for row in (kept..self.len).filter(|&row| flags[row]) {
+            self.words.copy_within(row * format.words..(row + 1) * format.words, kept * format.words);
+            self.values.copy_within(row * format.values..(row + 1) * format.values, kept * format.values);
+            kept += 1;
+        }
+        self.truncate(kept, format);
+    }
+
+    pub fn truncate(&mut self, len: usize, format: Format) {
+        self.len = self.len.min(len);
+        self.words.truncate(len * format.words);
+        self.values.truncate(len * format.values);
+    }
+
     #[inline]
     pub fn slice(&self, rows: std::ops::Range<usize>, format: Format) -> RowSlice<'_> {
         RowSlice { len: self.len, words: &self.words, values: &self.values }.slice(rows, format)
@@ -112,6 +129,11 @@ impl Expansion {
         if let Some(fingerprints) = &mut self.fingerprints {
             fingerprints.push(fingerprint);
         }
+    }
+
+    /// The fingerprints of some candidates, if a graph is being built.
+    pub(super) fn fingerprints_of<'a>(&'a self, candidates: &'a [u32]) -> impl Iterator<Item = Fingerprint> + 'a {
+        self.fingerprints.iter().flat_map(|all| candidates.iter().map(|&candidate| all[candidate as usize]))
     }
 
     pub(super) fn reset(&mut self, shards: usize, for_graph: bool) {
@@ -192,7 +214,8 @@ pub trait Engine: Send {
     /// invariants on the successors that are cut. It stops at the first problem, having pushed all that came before.
     fn expand(&mut self, parents: RowSlice, tally: &mut Tally, out: &mut Expansion) -> Result<(), Box<Problem>>;
 
-    /// Appends the rows of the `new` candidates, which ascend, and checks the invariants on them.
+    /// Appends the rows of the `new` candidates, which ascend, and checks the invariants on them. After a problem, the
+    /// rows up to and including its own are there.
     fn admit(
         &mut self,
         parents: RowSlice,

@@ -3,7 +3,7 @@
 use hashbrown::HashTable;
 use rayon::prelude::*;
 
-use super::engine::{Edges, Expansion};
+use super::engine::Edges;
 use super::fingerprint::{Fingerprint, KEPT_BITS};
 use super::liveness::{Graph, Plan};
 use crate::diagnostic::{Diagnostic, ErrorKind, Result};
@@ -44,15 +44,14 @@ impl<'a> GraphBuilder<'a> {
         self.graph = self.plan.graph(self.marks.len() as u32);
     }
 
-    pub fn number(&mut self, expansion: &Expansion, new: &[u32]) -> Result<()> {
-        if self.marks.len() + new.len() >= u32::MAX as usize {
-            return Err(Diagnostic::new(ErrorKind::Incomplete, "liveness can be checked on at most 2^32 states"));
-        }
-        let fingerprints = expansion.fingerprints.as_deref().unwrap_or_default();
-        for &candidate in new {
-            let (table, low, high) = split(fingerprints[candidate as usize]);
+    pub fn number(&mut self, new: impl Iterator<Item = Fingerprint>) -> Result<()> {
+        for fingerprint in new {
+            if self.marks.len() + 1 == u32::MAX as usize {
+                return Err(Diagnostic::new(ErrorKind::Incomplete, "liveness can be checked on at most 2^32 states"));
+            }
+            let (table, low, high) = split(fingerprint);
             self.pending[table].push(Entry { low, high, number: self.marks.len() as u32 });
-            self.marks.push(fingerprints[candidate as usize] as u32);
+            self.marks.push(fingerprint as u32);
         }
         Ok(())
     }

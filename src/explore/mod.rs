@@ -17,7 +17,9 @@ mod initial;
 mod labels;
 mod links;
 pub mod liveness;
+mod numbering;
 mod outcome;
+mod pending;
 pub mod replay;
 mod search;
 mod seen;
@@ -25,6 +27,8 @@ pub mod simulate;
 pub mod state_graph;
 mod states;
 mod stop;
+mod store;
+mod stores;
 pub mod symmetry;
 mod task;
 mod wave;
@@ -32,6 +36,7 @@ mod wave;
 pub use check::check;
 pub use outcome::{Counts, Coverage, Ending, Outcome, Trace, TraceStep, Verdict};
 pub use stop::Stop;
+pub use store::{Budget, Scratch};
 
 use crate::model::Model;
 
@@ -50,6 +55,7 @@ pub enum EngineChoice {
 pub struct Options<'a> {
     pub engine: EngineChoice,
     pub stop: Stop,
+    pub budget: Budget,
     /// Past this many distinct states, the verdict is "incomplete".
     pub max_states: Option<u64>,
     /// Fills [`Outcome::states`].

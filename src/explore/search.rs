@@ -1,18 +1,19 @@
 //! The breadth-first search, level by level and wave by wave.
 
+use std::ops::Range;
 use std::time::Instant;
 
 use rayon::prelude::*;
 
 use super::circuit_engine::Chooser;
-use super::engine::{Cause, Format, Problem, RowSlice, Rows, Tally};
+use super::engine::{Cause, Format, Problem, RowSlice, Tally};
 use super::eval_engine::EvalEngine;
-use super::frontier::{BLOCK_ROWS, Frontier};
+use super::frontier::BLOCK_ROWS;
 use super::graph_builder::GraphBuilder;
 use super::initial::initial_states;
-use super::links::Links;
 use super::outcome::{Counts, Verdict};
-use super::seen::{self, Shard};
+use super::pending::{Brood, Doubt};
+use super::stores::Stores;
 use super::task::Task;
 use super::wave::{self, Piece, Worker};
 use super::{Options, liveness};
@@ -42,6 +43,8 @@ pub(super) enum Halt {
         lasso: liveness::Lasso,
     },
     Asymmetry,
+    /// The search could go on from here, but was told to stop or has no memory left.
+    Pause(Error),
 }
 
 impl From<Error> for Halt {
@@ -50,22 +53,33 @@ impl From<Error> for Halt {
     }
 }
 
+impl Halt {
+    pub fn at(problem: Problem, state: Option<u64>) -> Halt {
+        match problem.cause {
+            Cause::Verdict(verdict) => Halt::Verdict { verdict, state, successor: problem.successor },
+            Cause::Asymmetry => Halt::Asymmetry,
+        }
+    }
+}
+
 pub(super) struct Search<'a> {
     pub task: &'a Task<'a>,
     pub options: &'a Options<'a>,
     pub workers: Vec<Worker<'a>>,
-    shards: Vec<Shard>,
-    /// What is left of the level being expanded, and the level after it.
-    pub frontiers: [Frontier; 2],
+    pub stores: Stores<'a>,
     pieces: Vec<Piece>,
-    pub links: Links,
-    pub graph: Option<GraphBuilder<'a>>,
     pub counts: Counts,
     /// The number of the first state in the frontier.
     pub expanded: u64,
+    /// The depth of the states being expanded, and 0 while the initial ones are found.
+    pub level: u64,
+    /// The number of the first state past them.
+    pub level_end: u64,
+    /// What the levels before them generated.
+    pub generated_before: u64,
+    pub next_liveness_check: u64,
     pub states_by_depth: Vec<u64>,
-    /// Every state, if they are kept.
-    pub states: Option<Vec<Value>>,
+    pub distinct_by_action: Vec<u64>,
     /// Picks the engine. It is absent while it does so.
     pub chooser: Option<Chooser<'a>>,
     /// One worker's time for one parent in the last wave.
@@ -75,54 +89,53 @@ pub(super) struct Search<'a> {
 impl<'a> Search<'a> {
     pub fn new(task: &'a Task<'a>, options: &'a Options<'a>) -> Search<'a> {
         let count = if task.is_stateful { 1 } else { rayon::current_num_threads() };
-        let worker = |_| {
-            let actions = task.actions.len();
-            Worker {
-                eval: EvalEngine::new(task),
-                compiled: None,
-                tally: Tally::new(actions),
-                distinct: vec![0; actions],
-            }
-        };
+        let worker = |_| Worker { eval: EvalEngine::new(task), compiled: None, tally: Tally::new(task.actions.len()) };
+        let graph = task.liveness.as_ref().map(GraphBuilder::new);
         Search {
             task,
             options,
             workers: (0..count).into_par_iter().map(worker).collect(),
-            shards: seen::shards(count),
-            frontiers: Default::default(),
+            stores: Stores::new(&options.budget, count, graph, options.keep_states || task.is_stateful),
             pieces: Vec::new(),
-            links: Links::default(),
-            graph: task.liveness.as_ref().map(GraphBuilder::new),
             counts: Counts::default(),
             expanded: 0,
+            level: 0,
+            level_end: 0,
+            generated_before: 0,
+            next_liveness_check: FIRST_LIVENESS_CHECK,
             states_by_depth: Vec::new(),
-            states: (options.keep_states || task.is_stateful).then(Vec::new),
+            distinct_by_action: vec![0; task.actions.len()],
             chooser: None,
             seconds_per_state: 10e-6,
         }
     }
 
     pub fn run(&mut self) -> Result<(), Halt> {
+        self.stores.relieve()?;
         self.seed()?;
         self.chooser = Some(Chooser::default());
-        let mut next_liveness_check = FIRST_LIVENESS_CHECK;
-        while !self.frontiers[1].is_empty() {
-            self.frontiers.swap(0, 1);
-            let (level, generated) = (self.counts.depth, self.counts.generated);
-            self.workers.iter_mut().for_each(|worker| worker.tally.level = level);
-            while !self.frontiers[0].is_empty() {
-                self.options.stop.check()?;
-                self.publish_counts();
-                self.expand_wave().inspect_err(|_| self.counts.generated = generated)?;
-                if self.workers.iter_mut().any(|worker| worker.eval.evaluator.effects().exit) {
-                    return Err(Diagnostic::new(ErrorKind::Incomplete, "the spec called TLCSet(\"exit\", TRUE)").into());
+        while self.expanded < self.counts.distinct {
+            if self.expanded == self.level_end {
+                self.begin_level()?;
+            }
+            self.publish_counts();
+            self.expand_wave().inspect_err(|halt| {
+                if !matches!(halt, Halt::Pause(_)) {
+                    self.counts.generated = self.generated_before;
                 }
-            }
-            if self.expanded >= next_liveness_check && !self.frontiers[1].is_empty() {
-                next_liveness_check = 8 * self.expanded;
-                self.check_liveness()?;
-            }
+            })?;
         }
+        Ok(())
+    }
+
+    fn begin_level(&mut self) -> Result<(), Halt> {
+        if self.expanded >= self.next_liveness_check {
+            self.check_liveness()?;
+            self.next_liveness_check = 8 * self.expanded;
+        }
+        self.stores.frontiers.swap(0, 1);
+        (self.level, self.level_end) = (self.counts.depth, self.counts.distinct);
+        self.generated_before = self.counts.generated;
         Ok(())
     }
 
@@ -141,11 +154,13 @@ impl<'a> Search<'a> {
 
     /// Says whether some behaviour of the graph so far is fair.
     pub fn check_liveness(&self) -> Result<bool, Halt> {
-        let (Some(plan), Some(builder)) = (&self.task.liveness, &self.graph) else { return Ok(true) };
+        let (Some(plan), Some(builder)) = (&self.task.liveness, &self.stores.graph) else { return Ok(true) };
         let stop = &self.options.stop;
-        match plan.check(&builder.graph, &|| stop.check())? {
-            liveness::Verdict::Violated { property, lasso } => Err(Halt::Lasso { property, lasso }),
-            verdict => Ok(verdict == liveness::Verdict::Holds),
+        match plan.check(&builder.graph, &|| stop.check()) {
+            Ok(liveness::Verdict::Violated { property, lasso }) => Err(Halt::Lasso { property, lasso }),
+            Ok(verdict) => Ok(verdict == liveness::Verdict::Holds),
+            Err(error) if error.kind == ErrorKind::Incomplete => Err(Halt::Pause(error)),
+            Err(error) => Err(error.into()),
         }
     }
 
@@ -156,13 +171,13 @@ impl<'a> Search<'a> {
     fn seed(&mut self) -> Result<(), Halt> {
         let limit = self.options.max_states.map_or(usize::MAX, |limit| (limit as usize).saturating_mul(16));
         let (rows, error) = initial_states(self.task, &mut self.workers, limit, &self.options.stop);
-        let format = self.format();
-        let starts = (0..rows.len).step_by(MAX_PIECE_ROWS);
-        let runs: Vec<_> =
-            starts.map(|start| rows.slice(start..rows.len.min(start + MAX_PIECE_ROWS), format)).collect();
-        for wave in runs.chunks(PIECES_PER_WORKER * self.workers.len()) {
+        let (format, size) = (self.format(), MAX_PIECE_ROWS * PIECES_PER_WORKER * self.workers.len());
+        for start in (0..rows.len).step_by(size) {
+            let end = rows.len.min(start + size);
+            let runs = runs_of([rows.slice(start..end, format)], MAX_PIECE_ROWS, format);
+            self.wave(&runs, start as u64..end as u64)?;
+            self.tend(end == rows.len)?;
             self.options.stop.check()?;
-            self.wave(wave)?;
         }
         if let Some(error) = error {
             return Err(error.into());
@@ -177,29 +192,36 @@ impl<'a> Search<'a> {
                 .at(self.task.model.ir.span(self.task.behaviour.init))
                 .into());
         }
-        self.graph.iter_mut().for_each(GraphBuilder::end_initial_states);
+        self.stores.graph.iter_mut().for_each(GraphBuilder::end_initial_states);
         Ok(())
     }
 
-    fn expand_wave(&mut self) -> Result<(), Halt> {
-        let (workers, format) = (self.workers.len(), self.format());
+    /// The rows of a piece and of a wave.
+    fn sizes(&self) -> (usize, usize) {
         let timely_rows = ((PIECE_SECONDS / self.seconds_per_state) as usize).clamp(1, MAX_PIECE_ROWS);
         // A compiled engine pays for a whole batch, however few states are in it.
         let piece_rows = if self.workers[0].compiled.is_some() { MAX_PIECE_ROWS } else { timely_rows };
-        let blocks =
-            self.frontiers[0].take(if self.task.is_stateful { 1 } else { piece_rows * PIECES_PER_WORKER * workers });
-        let runs = blocks.iter().flat_map(|block: &Rows| {
-            (0..block.len)
-                .step_by(piece_rows)
-                .map(move |start| block.slice(start..block.len.min(start + piece_rows), format))
-        });
-        let runs: Vec<_> = runs.collect();
-        for wave in runs.chunks(4 * PIECES_PER_WORKER * workers) {
-            let start = Instant::now();
-            self.wave(wave)?;
-            let states: usize = wave.iter().map(|run| run.len).sum();
-            self.seconds_per_state = start.elapsed().as_secs_f64() * workers.min(wave.len()) as f64 / states as f64;
-            self.options.stop.check()?;
+        let rows = piece_rows * PIECES_PER_WORKER * self.workers.len();
+        (piece_rows, if self.task.is_stateful { 1 } else { rows.next_multiple_of(BLOCK_ROWS).min(4 * rows) })
+    }
+
+    fn expand_wave(&mut self) -> Result<(), Halt> {
+        let ((piece_rows, wave_rows), format, start) = (self.sizes(), self.format(), Instant::now());
+        let blocks = self.stores.frontiers[0].take(wave_rows)?;
+        let runs = runs_of(blocks.iter().map(|block| block.slice(0..block.len, format)), piece_rows, format);
+        let states: usize = blocks.iter().map(|block| block.len).sum();
+        let numbers = self.expanded..self.expanded + states as u64;
+        self.wave(&runs, numbers.clone())?;
+        self.expanded = numbers.end;
+        let busy_workers = self.workers.len().min(runs.len());
+        self.seconds_per_state = start.elapsed().as_secs_f64() * busy_workers as f64 / states as f64;
+        let pause = self.reason_to_pause().err();
+        self.tend(self.expanded == self.level_end || pause.is_some())?;
+        if self.workers.iter_mut().any(|worker| worker.eval.evaluator.effects().exit) {
+            return Err(Diagnostic::new(ErrorKind::Incomplete, "the spec called TLCSet(\"exit\", TRUE)").into());
+        }
+        if let Some(error) = pause.filter(|_| self.expanded < self.counts.distinct) {
+            return Err(Halt::Pause(error));
         }
         let mut chooser = self.chooser.take().unwrap_or_default();
         let reviewed = chooser.review(self, &runs);
@@ -207,63 +229,59 @@ impl<'a> Search<'a> {
         Ok(reviewed?)
     }
 
-    fn wave(&mut self, parents: &[RowSlice]) -> Result<(), Halt> {
-        let mut pieces = std::mem::take(&mut self.pieces);
-        pieces.resize_with(pieces.len().max(parents.len()), Piece::default);
-        let count = wave::run(&mut self.workers, &mut self.shards, parents, &mut pieces, self.graph.is_some())?;
-        for (piece, parents) in pieces[..count].iter_mut().zip(parents) {
-            self.record(piece, parents.len)?;
+    fn reason_to_pause(&self) -> Result<()> {
+        self.options.stop.check()?;
+        self.stores.check_memory(self.workers.len())
+    }
+
+    /// Between waves: keeps the stores within the budget, and settles if that takes it or if asked to.
+    fn tend(&mut self, must_settle: bool) -> Result<(), Halt> {
+        let _busy = self.options.stop.busy();
+        self.stores.relieve()?;
+        if must_settle || self.stores.wants_to_settle() {
+            self.settle()?;
+            self.stores.flush()?;
         }
-        if let Some(graph) = &mut self.graph {
-            graph.add(&pieces[..count].iter().map(|piece| &piece.expansion.edges).collect::<Vec<_>>());
-        }
-        self.pieces = pieces;
+        self.counts.queued = self.counts.distinct - self.expanded;
         self.options.progress.inspect(|progress| progress(self.counts));
         Ok(())
     }
 
-    /// Numbers and queues a piece's new states, up to its first problem.
-    fn record(&mut self, piece: &mut Piece, parents: usize) -> Result<(), Halt> {
-        let level = self.workers[0].tally.level;
-        let room = self.options.max_states.map_or(usize::MAX, |limit| (limit - self.counts.distinct) as usize);
-        let sound = piece.admission_problem.as_ref().map_or(piece.new.len(), |problem| problem.index + 1);
-        let new = &piece.new[..sound.min(room)];
-        for &candidate in new {
-            let candidate = piece.expansion.candidates[candidate as usize];
-            self.links
-                .push(if level == 0 { 0 } else { self.expanded + u64::from(candidate.parent) + 1 }, candidate.mark);
+    fn wave(&mut self, parents: &[RowSlice], numbers: Range<u64>) -> Result<(), Halt> {
+        let (mut all, format) = (std::mem::take(&mut self.pieces), self.format());
+        all.resize_with(all.len().max(parents.len()), Piece::default);
+        let mut first = numbers.start;
+        for (piece, run) in all.iter_mut().zip(parents) {
+            piece.numbers.clear();
+            piece.numbers.push(first..first + run.len as u64);
+            first += run.len as u64;
         }
-        self.counts.generated += piece.expansion.generated;
-        if !new.is_empty() {
-            self.counts.distinct += new.len() as u64;
-            self.counts.depth = level + 1;
-            self.states_by_depth.resize(level as usize + 1, 0);
-            self.states_by_depth[level as usize] += new.len() as u64;
+        self.workers.iter_mut().for_each(|worker| worker.tally.level = self.level);
+        let Stores { seen, graph, .. } = &mut self.stores;
+        let pieces = wave::expand(&mut self.workers, parents, &mut all, seen.shard_count(), graph.is_some());
+        seen.keep_new(pieces.iter_mut().map(|piece| &mut piece.expansion.probes).collect())?;
+        if let Some(archive) = &seen.archive {
+            let mut broods: Vec<Brood> = pieces.iter().map(|_| Brood::default()).collect();
+            let work = parents.iter().zip(pieces.iter_mut()).zip(&mut broods);
+            wave::deal(&mut self.workers, work, |worker, ((&parents, piece), brood)| {
+                wave::admit(worker, parents, piece, false);
+                *brood = Brood::of(piece, Doubt::Filtered(archive));
+            });
+            broods.into_iter().zip(pieces).for_each(|(brood, piece)| self.stores.pending.add(brood, piece, format));
+        } else {
+            let work = parents.iter().zip(pieces.iter_mut());
+            wave::deal(&mut self.workers, work, |worker, (&parents, piece)| wave::admit(worker, parents, piece, true));
+            self.record(pieces)?;
         }
-        let format = self.format();
-        if let Some(states) = &mut self.states {
-            self.workers[0].engine().0.unpack(piece.rows.slice(0..new.len(), format), states);
-        }
-        let halt = |problem: Box<Problem>, state: Option<u64>| match problem.cause {
-            Cause::Verdict(verdict) => Halt::Verdict { verdict, state, successor: problem.successor },
-            Cause::Asymmetry => Halt::Asymmetry,
-        };
-        if sound > room {
-            return Err(Diagnostic::new(ErrorKind::Incomplete, "the limit on states was reached").into());
-        }
-        if let Some(problem) = piece.admission_problem.take() {
-            return Err(halt(problem, Some(self.counts.distinct - 1)));
-        }
-        if let Some(problem) = piece.expansion_problem.take() {
-            let parent = (level > 0).then_some(self.expanded + problem.index as u64);
-            return Err(halt(problem, parent));
-        }
-        if let Some(graph) = &mut self.graph {
-            graph.number(&piece.expansion, new)?;
-        }
-        self.frontiers[1].append(&piece.rows, format, if self.task.is_stateful { 1 } else { BLOCK_ROWS });
-        self.expanded += if level == 0 { 0 } else { parents as u64 };
-        self.counts.queued = self.counts.distinct - self.expanded;
+        self.pieces = all;
         Ok(())
     }
+}
+
+/// Cuts blocks into runs of at most `rows` rows.
+fn runs_of<'r>(blocks: impl IntoIterator<Item = RowSlice<'r>>, rows: usize, format: Format) -> Vec<RowSlice<'r>> {
+    let cut = |block: RowSlice<'r>| {
+        (0..block.len).step_by(rows).map(move |start| block.slice(start..block.len.min(start + rows), format))
+    };
+    blocks.into_iter().flat_map(cut).collect()
 }

@@ -5,17 +5,24 @@
 //!
 //! The regions are grouped into shards. During a wave of the search each shard belongs to one worker, which inserts in
 //! the order of generation. So there are no atomics, and which of two equal states counts as new is never a race.
+//!
+//! When the tables may grow no more, they are flushed to the archive on disk. From then on "new" means only "not in the
+//! tables", and the search asks the archive later, about many states at once.
 
 use memmap2::MmapMut;
+use rayon::prelude::*;
 
 use super::fingerprint::{Fingerprint, KEPT_BITS};
+use super::store::{Archive, Run, Scratch};
 use crate::diagnostic::{Diagnostic, ErrorKind, Result};
 
-const REGIONS: usize = 1 << (KEPT_BITS - 64);
+pub const REGIONS: usize = 1 << (KEPT_BITS - 64);
 const LINE: usize = 8;
 /// How many probes ahead to ask memory for a line.
 const LOOKAHEAD: usize = 16;
 const HUGE_PAGE: usize = 2 << 20;
+/// Below this many probes, waking another worker costs more than it saves.
+const PARALLEL_PROBES: usize = 4096;
 
 /// A cache line of slots, filled from the left. Zero is a free slot.
 type Line = [u64; LINE];
@@ -34,6 +41,17 @@ impl Probe {
         Probe { key: (fingerprint as u64).max(1), region: (fingerprint >> 64) as u32 % REGIONS as u32, candidate }
     }
 
+    /// Never zero.
+    #[inline(always)]
+    pub fn key(self) -> u64 {
+        self.key
+    }
+
+    #[inline(always)]
+    pub fn region(self) -> usize {
+        self.region as usize
+    }
+
     /// `shards` is a power of two.
     #[inline(always)]
     pub fn shard(self, shards: usize) -> usize {
@@ -41,34 +59,143 @@ impl Probe {
     }
 }
 
-pub struct Shard {
+pub struct Seen {
+    shards: Vec<Shard>,
+    pub archive: Option<Archive>,
+}
+
+struct Shard {
     memory: Option<MmapMut>,
     /// The low bits of a region's number that name the shard.
     shard_bits: u32,
     lines_per_region: usize,
+    /// The budget for `lines_per_region`. It gives way to a wave that needs more.
+    most_lines: usize,
     len: usize,
 }
 
-/// Enough shards to keep the workers busy, and to make growing one a small step in memory.
-pub fn shards(workers: usize) -> Vec<Shard> {
-    let count = (2 * workers).next_power_of_two().clamp(8, 256);
-    (0..count).map(|_| Shard { memory: None, shard_bits: count.ilog2(), lines_per_region: 0, len: 0 }).collect()
+/// Zeroed memory that goes straight back to the system when it is dropped.
+pub fn allocate(bytes: usize) -> Result<MmapMut> {
+    let memory = MmapMut::map_anon(bytes)
+        .map_err(|error| Diagnostic::new(ErrorKind::Incomplete, format!("out of memory for the seen-set: {error}")))?;
+    #[cfg(target_os = "linux")]
+    if bytes >= HUGE_PAGE {
+        // Only a hint: small pages work too.
+        memory.advise(memmap2::Advice::HugePage).ok();
+    }
+    Ok(memory)
+}
+
+impl Seen {
+    /// With enough shards to keep the workers busy, and to make growing one a small step in memory.
+    pub fn new(workers: usize) -> Seen {
+        let count = (2 * workers).next_power_of_two().clamp(8, 256);
+        let (shard_bits, most_lines) = (count.ilog2(), usize::MAX / REGIONS);
+        let shard = |_| Shard { memory: None, shard_bits, lines_per_region: 0, most_lines, len: 0 };
+        Seen { shards: (0..count).map(shard).collect(), archive: None }
+    }
+
+    pub fn shard_count(&self) -> usize {
+        self.shards.len()
+    }
+
+    /// The memory of the tables.
+    pub fn bytes(&self) -> usize {
+        self.shards.iter().map(Shard::bytes).sum()
+    }
+
+    /// Says how large the tables may grow.
+    pub fn limit(&mut self, bytes: usize) {
+        let most_lines = (bytes / (REGIONS * size_of::<Line>())).max(1);
+        self.shards.iter_mut().for_each(|shard| shard.most_lines = most_lines);
+    }
+
+    /// Is a table about to outgrow its limit, or well past it?
+    pub fn is_full(&self) -> bool {
+        self.shards.iter().any(|shard| {
+            let (lines, most) = (shard.lines_per_region, shard.most_lines);
+            (shard.len > shard.slots() / 16 * 13 && lines + lines / 4 >= most) || lines > most + most / 4
+        })
+    }
+
+    /// Each batch has a list for each shard. Inserts batch by batch, and leaves in the lists only what was new.
+    pub fn keep_new(&mut self, batches: Vec<&mut Vec<Vec<Probe>>>) -> Result<()> {
+        if batches.iter().flat_map(|lists| lists.iter()).map(Vec::len).sum::<usize>() < PARALLEL_PROBES {
+            let mut lists = batches.into_iter().flat_map(|lists| lists.iter_mut().enumerate());
+            return lists.try_for_each(|(shard, probes)| self.shards[shard].keep_new(probes));
+        }
+        let mut by_shard: Vec<Vec<_>> = self.shards.iter().map(|_| Vec::with_capacity(batches.len())).collect();
+        for batch in batches {
+            by_shard.iter_mut().zip(batch).for_each(|(lists, probes)| lists.push(probes));
+        }
+        (self.shards.par_iter_mut().zip(by_shard).with_max_len(1))
+            .try_for_each(|(shard, lists)| lists.into_iter().try_for_each(|probes| shard.keep_new(probes)))
+    }
+
+    /// The sorted keys that the tables hold of a region.
+    fn resident_keys(shards: &[Shard], region: usize) -> Vec<u64> {
+        let shard = &shards[region % shards.len()];
+        let slots: &[u64] = shard.memory.as_deref().map_or(&[], bytemuck::cast_slice);
+        let per_region = shard.lines_per_region * LINE;
+        let slots = &slots[(region >> shard.shard_bits) * per_region..][..per_region];
+        let mut keys = Vec::with_capacity(per_region);
+        keys.extend(slots.iter().filter(|&&key| key != 0));
+        keys.sort_unstable();
+        keys
+    }
+
+    /// All keys of a region, sorted.
+    pub fn keys(&self, region: usize) -> Result<Vec<u64>> {
+        let keys = Seen::resident_keys(&self.shards, region);
+        if let Some(archive) = &self.archive { archive.union(region, keys) } else { Ok(keys) }
+    }
+
+    /// Moves the tables to the archive. If it is the first time, its filter gets `filter_bytes`.
+    pub fn flush(&mut self, scratch: &Scratch, filter_bytes: usize) -> Result<()> {
+        let run = Run::write(scratch, |region| Ok(Seen::resident_keys(&self.shards, region)))?;
+        for shard in &mut self.shards {
+            (shard.memory, shard.lines_per_region, shard.len) = (None, 0, 0);
+        }
+        let archive = self.archive.take().map_or_else(|| Archive::new(filter_bytes), Ok)?;
+        self.archive.insert(archive).add(run, 1, scratch)
+    }
+
+    /// Grows the tables to their limit in one step.
+    pub fn reserve_all(&mut self) -> Result<()> {
+        self.shards.iter_mut().try_for_each(|shard| shard.resize(shard.most_lines))
+    }
+
+    /// Grows the tables for `keys` keys in all, if that is within their limit.
+    pub fn reserve(&mut self, keys: u64) -> Result<bool> {
+        let lines = (keys / (REGIONS * LINE / 4 * 3) as u64) as usize + 1;
+        if lines > self.shards[0].most_lines {
+            return Ok(false);
+        }
+        let small = self.shards.iter_mut().filter(|shard| shard.lines_per_region < lines);
+        small.into_iter().try_for_each(|shard| shard.resize(lines)).map(|()| true)
+    }
+
+    pub fn insert_all(&mut self, region: usize, keys: &[u64]) -> Result<()> {
+        let mut probes = keys.iter().map(|&key| Probe::new((region as u128) << 64 | u128::from(key), 0)).collect();
+        let shard = region % self.shards.len();
+        self.shards[shard].keep_new(&mut probes)
+    }
 }
 
 #[inline(always)]
-fn prefetch(line: &Line) {
+pub fn prefetch(word: &u64) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: a prefetch has no effect that the program can see, and every x86-64 processor has it.
     unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(line.as_ptr().cast());
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(std::ptr::from_ref(word).cast());
     }
     #[cfg(not(target_arch = "x86_64"))]
-    std::hint::black_box(line[0]);
+    std::hint::black_box(*word);
 }
 
 /// Rises with the key, so that a growing table is read and written nearly in order.
 #[inline(always)]
-fn home(key: u64, lines: usize) -> usize {
+pub fn home(key: u64, lines: usize) -> usize {
     ((u128::from(key) * lines as u128) >> 64) as usize
 }
 
@@ -96,25 +223,29 @@ impl Shard {
         self.memory.as_deref_mut().map_or(&mut [], bytemuck::cast_slice_mut)
     }
 
-    pub fn bytes(&self) -> usize {
-        (REGIONS >> self.shard_bits) * self.lines_per_region * size_of::<Line>()
+    fn slots(&self) -> usize {
+        (REGIONS >> self.shard_bits) * self.lines_per_region * LINE
+    }
+
+    fn bytes(&self) -> usize {
+        self.slots() * size_of::<u64>()
     }
 
     /// Inserts in order, and leaves in `probes` only those that were new.
-    pub fn keep_new(&mut self, probes: &mut Vec<Probe>) -> Result<()> {
+    fn keep_new(&mut self, probes: &mut Vec<Probe>) -> Result<()> {
         let (mut done, mut kept) = (0, 0);
         while done < probes.len() {
             let (lines_per_region, shard_bits) = (self.lines_per_region, self.shard_bits);
-            let room = (self.bytes() / size_of::<u64>() / 8 * 7).saturating_sub(self.len);
+            let room = (self.slots() / 8 * 7).saturating_sub(self.len);
             let (lines, kept_before) = (self.lines(), kept);
             let first_line = |probe: Probe| (probe.region >> shard_bits) as usize * lines_per_region;
             let line_of = |probe: Probe| first_line(probe) + home(probe.key, lines_per_region);
             if room > 0 {
-                probes[done..].iter().take(LOOKAHEAD).for_each(|&probe| prefetch(&lines[line_of(probe)]));
+                probes[done..].iter().take(LOOKAHEAD).for_each(|&probe| prefetch(&lines[line_of(probe)][0]));
             }
             while done < probes.len() && kept - kept_before < room {
                 if let Some(&ahead) = probes.get(done + LOOKAHEAD) {
-                    prefetch(&lines[line_of(ahead)]);
+                    prefetch(&lines[line_of(ahead)][0]);
                 }
                 let probe = probes[done];
                 let Some(is_new) = insert(&mut lines[first_line(probe)..][..lines_per_region], probe.key) else {
@@ -135,16 +266,15 @@ impl Shard {
 
     #[cold]
     fn grow(&mut self) -> Result<()> {
-        let old_lines = self.lines_per_region;
-        self.lines_per_region = if self.bytes() < HUGE_PAGE / 2 { (4 * old_lines).max(1) } else { 2 * old_lines };
-        let mut memory = MmapMut::map_anon(self.bytes()).map_err(|error| {
-            Diagnostic::new(ErrorKind::Incomplete, format!("out of memory for the seen-set: {error}"))
-        })?;
-        #[cfg(target_os = "linux")]
-        if self.bytes() >= HUGE_PAGE {
-            // Only a hint: small pages work too.
-            memory.advise(memmap2::Advice::HugePage).ok();
-        }
+        let (lines, most) = (self.lines_per_region, self.most_lines);
+        let wanted = if self.bytes() < HUGE_PAGE / 2 { 4 * lines } else { 2 * lines };
+        // A last step that is small would need room for two large tables at once.
+        self.resize(if wanted + wanted / 2 > most { most } else { wanted }.max(lines + lines / 4 + 1))
+    }
+
+    fn resize(&mut self, lines_per_region: usize) -> Result<()> {
+        let old_lines = std::mem::replace(&mut self.lines_per_region, lines_per_region);
+        let mut memory = allocate(self.bytes())?;
         let regions = bytemuck::cast_slice_mut::<u8, Line>(&mut memory).chunks_mut(self.lines_per_region);
         for (new, old) in regions.zip(self.lines().chunks(old_lines.max(1))) {
             // Counting spares reading the new lines, which would fault each page in twice.
@@ -172,7 +302,7 @@ mod tests {
     #[test]
     fn agrees_with_a_hash_set_while_growing() {
         let mut random = rand::rngs::SmallRng::seed_from_u64(1);
-        let mut shard = shards(1).remove(0);
+        let mut shard = Seen::new(1).shards.remove(0);
         let mut expected = std::collections::HashSet::new();
         for _ in 0..50 {
             // Equal keys in different regions, and regions far fuller than the rest.

@@ -1,7 +1,7 @@
 //! Ending a long run early.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use crate::diagnostic::{Diagnostic, ErrorKind, Result};
@@ -15,7 +15,16 @@ pub struct Stop {
     /// For a signal handler to set.
     pub interrupted: Arc<AtomicBool>,
     deadline: Option<Instant>,
-    winding_up: Arc<AtomicBool>,
+    winding_up: Arc<AtomicUsize>,
+}
+
+/// See [`Stop::busy`].
+pub struct Busy<'a>(&'a AtomicUsize);
+
+impl Drop for Busy<'_> {
+    fn drop(&mut self) {
+        self.0.fetch_sub(1, Relaxed);
+    }
 }
 
 impl Stop {
@@ -25,11 +34,17 @@ impl Stop {
 
     /// Says that the run has noticed the stop and is saving its work, which may take a while.
     pub fn wind_up(&self) {
-        self.winding_up.store(true, Relaxed);
+        self.winding_up.fetch_add(1, Relaxed);
+    }
+
+    /// The same for as long as the result lives: for work on files, which ends but does not poll.
+    pub fn busy(&self) -> Busy<'_> {
+        self.wind_up();
+        Busy(&self.winding_up)
     }
 
     pub fn is_winding_up(&self) -> bool {
-        self.winding_up.load(Relaxed)
+        self.winding_up.load(Relaxed) > 0
     }
 
     /// An [`ErrorKind::Incomplete`] error once the run should end. It reads the clock, so poll it every so often.

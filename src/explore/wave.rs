@@ -13,19 +13,12 @@ use rayon::prelude::*;
 
 use super::engine::{Engine, Expansion, Problem, RowSlice, Rows, Tally};
 use super::eval_engine::EvalEngine;
-use super::seen::Shard;
-use crate::diagnostic::Result;
-
-/// Below this many candidates, waking another worker costs more than it saves.
-const PARALLEL_CANDIDATES: usize = 4096;
 
 pub struct Worker<'a> {
     pub eval: EvalEngine<'a>,
     /// The engine that runs in place of `eval`, if any.
     pub compiled: Option<Box<dyn Engine + 'a>>,
     pub tally: Tally,
-    /// New states by action.
-    pub distinct: Vec<u64>,
 }
 
 impl Worker<'_> {
@@ -37,12 +30,14 @@ impl Worker<'_> {
 /// What became of one run of parents.
 #[derive(Default)]
 pub struct Piece {
+    /// The parents' numbers. At level 0, their places among the initial states.
+    pub numbers: Vec<std::ops::Range<u64>>,
     pub expansion: Expansion,
     /// Indices of candidates, ascending.
     pub new: Vec<u32>,
     pub rows: Rows,
     pub expansion_problem: Option<Box<Problem>>,
-    pub admission_problem: Option<Box<Problem>>,
+    pub admission_problems: Vec<Problem>,
 }
 
 /// Hands out the items in order, each to whichever worker is free.
@@ -61,18 +56,17 @@ pub fn deal<W: Send, T>(
     }
 }
 
-/// Runs a wave, and returns how many pieces count: those up to the first with a problem in its expansion.
+/// The first phase. Returns the pieces that count: those up to the first with a problem.
 /// At level 0, the "parents" are the initial states themselves.
-pub fn run(
+pub fn expand<'p>(
     workers: &mut [Worker],
-    shards: &mut [Shard],
     parents: &[RowSlice],
-    pieces: &mut [Piece],
+    pieces: &'p mut [Piece],
+    shards: usize,
     for_graph: bool,
-) -> Result<usize> {
-    let shard_count = shards.len();
+) -> &'p mut [Piece] {
     deal(workers, parents.iter().zip(pieces.iter_mut()), |worker, (&parents, piece)| {
-        piece.expansion.reset(shard_count, for_graph);
+        piece.expansion.reset(shards, for_graph);
         piece.expansion_problem = if worker.tally.level == 0 {
             worker.eval.seed(parents, &mut piece.expansion).err()
         } else {
@@ -80,41 +74,28 @@ pub fn run(
             engine.expand(parents, tally, &mut piece.expansion).err()
         };
     });
-    let count = pieces[..parents.len()]
-        .iter()
-        .position(|piece| piece.expansion_problem.is_some())
-        .map_or(parents.len(), |last| last + 1);
-    let pieces = &mut pieces[..count];
-    insert(shards, pieces)?;
-    deal(workers, parents.iter().zip(pieces), |worker, (&parents, piece)| {
-        collect_new(&piece.expansion, &mut piece.new);
-        for &candidate in &piece.new {
-            if let Some(count) = worker.distinct.get_mut(piece.expansion.candidates[candidate as usize].action as usize)
-            {
-                *count += 1;
-            }
-        }
-        piece.rows.clear();
-        let (engine, tally) = worker.engine();
-        piece.admission_problem = engine.admit(parents, &piece.expansion, &piece.new, tally, &mut piece.rows).err();
-    });
-    Ok(count)
+    let last = pieces[..parents.len()].iter().position(|piece| piece.expansion_problem.is_some());
+    &mut pieces[..last.map_or(parents.len(), |last| last + 1)]
 }
 
-fn insert(shards: &mut [Shard], pieces: &mut [Piece]) -> Result<()> {
-    if pieces.iter().map(|piece| piece.expansion.candidates.len()).sum::<usize>() < PARALLEL_CANDIDATES {
-        let mut lists = pieces.iter_mut().flat_map(|piece| piece.expansion.probes.iter_mut().enumerate());
-        return lists.try_for_each(|(shard, probes)| shards[shard].keep_new(probes));
+/// The third phase, for one piece. Unless `is_final`, a state with a problem may yet turn out to be an old one, which
+/// under a `VIEW` need not have the problem. Then the states after it are built and checked too.
+pub fn admit(worker: &mut Worker, parents: RowSlice, piece: &mut Piece, is_final: bool) {
+    collect_new(&piece.expansion, &mut piece.new);
+    piece.rows.clear();
+    piece.admission_problems.clear();
+    let (engine, tally) = worker.engine();
+    let mut done = 0;
+    while let Err(mut problem) = engine.admit(parents, &piece.expansion, &piece.new[done..], tally, &mut piece.rows) {
+        problem.index += done;
+        done = problem.index + 1;
+        piece.admission_problems.push(*problem);
+        piece.rows.truncate(done, engine.format());
+        if is_final {
+            piece.new.truncate(done);
+            break;
+        }
     }
-    let mut by_shard: Vec<Vec<_>> = shards.iter().map(|_| Vec::with_capacity(pieces.len())).collect();
-    for piece in pieces {
-        by_shard.iter_mut().zip(&mut piece.expansion.probes).for_each(|(lists, probes)| lists.push(probes));
-    }
-    shards
-        .par_iter_mut()
-        .zip(by_shard)
-        .with_max_len(1)
-        .try_for_each(|(shard, lists)| lists.into_iter().try_for_each(|probes| shard.keep_new(probes)))
 }
 
 /// Merges the shards' answers back into the order of generation.

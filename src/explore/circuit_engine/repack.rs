@@ -74,22 +74,17 @@ pub fn switch(search: &mut Search, from: Option<&Compiled>, to: Option<&Arc<Comp
         })
         .collect();
     let format = converters[0].worker.engine().0.format();
-    for frontier in &mut search.frontiers {
-        let mut old = std::mem::take(frontier);
-        while !old.is_empty() {
-            let mut blocks = old.take(16 * BLOCK_ROWS * converters.len());
-            deal(&mut converters, blocks.iter_mut(), |converter, block| {
-                *block = match program.as_ref().zip(to) {
-                    Some((program, to)) => converter.translated(block, program, to),
-                    None => {
-                        let mut out = Rows::default();
-                        (0..block.len).for_each(|row| converter.through_values(block, row, &mut out));
-                        out
-                    }
-                };
-            });
-            blocks.iter().for_each(|block| frontier.append(block, format, BLOCK_ROWS));
-        }
-    }
-    Ok(())
+    let _busy = search.options.stop.busy();
+    search.stores.repack(format, 16 * BLOCK_ROWS * converters.len(), |blocks| {
+        deal(&mut converters, blocks.iter_mut(), |converter, block| {
+            *block = match program.as_ref().zip(to) {
+                Some((program, to)) => converter.translated(block, program, to),
+                None => {
+                    let mut out = Rows::default();
+                    (0..block.len).for_each(|row| converter.through_values(block, row, &mut out));
+                    out
+                }
+            };
+        });
+    })
 }
