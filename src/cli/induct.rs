@@ -9,7 +9,9 @@ use crate::diagnostic::{Diagnostic, ErrorKind};
 use crate::eval::Evaluator;
 use crate::explore::EngineChoice;
 use crate::explore::checks::check_constant_formulas;
-use crate::induct::{self, Setup};
+use crate::induct::instances::Resizer;
+use crate::induct::{self, Outcome, Setup, TypeInvariant, Verdict};
+use crate::model::{Formula, Model, Spec};
 use crate::report::check::verdict_report;
 use crate::report::{self, Report};
 
@@ -17,6 +19,19 @@ use crate::report::{self, Report};
 pub struct Args {
     /// The root module
     spec: PathBuf,
+    #[command(flatten)]
+    subject: Subject,
+    /// Check again with one more of everything
+    #[arg(long)]
+    grow: bool,
+    /// Check again on this instance
+    #[arg(long, value_name = "CFG", conflicts_with = "grow")]
+    larger: Option<PathBuf>,
+}
+
+/// Which invariant to check.
+#[derive(clap::Args)]
+pub(super) struct Subject {
     /// The definition to check; give several for their conjunction [default: the .cfg's invariants]
     #[arg(long, value_name = "NAME")]
     invariant: Vec<String>,
@@ -31,30 +46,78 @@ pub struct Args {
     seed: u64,
 }
 
+/// An invariant, and what became of it.
+pub(super) struct Checked {
+    pub types: TypeInvariant,
+    pub invariants: Vec<Formula>,
+    pub outcome: Outcome,
+    pub report: Report,
+}
+
 pub fn run(args: &Args, context: &mut Context) -> Result<Report, Failure> {
     let (spec, mut model) = context.model(&args.spec)?;
     if let Err(verdict) = check_constant_formulas(&model.assumptions, "assumption", &mut Evaluator::new(&model)) {
         return Ok(verdict_report(&verdict, None, &context.sources));
     }
-    let invariants: Vec<_> = match &args.invariant[..] {
+    let Checked { types, invariants, outcome, mut report } = check(&args.subject, &spec, &mut model, context)?;
+    if args.grow || args.larger.is_some() {
+        let config = context.config(&spec)?;
+        let (mut larger, changes) = match &args.larger {
+            Some(path) => {
+                let config = spec.read_config(Some(path), &mut context.sources)?;
+                (Model::new(&spec, &config)?, path.display().to_string())
+            }
+            None => {
+                let instance = Resizer::new(&spec, &config, &model).larger(&mut context.sources).ok_or_else(|| {
+                    Diagnostic::new(ErrorKind::Config, "no constant can be made larger without breaking an ASSUME")
+                        .help("give the larger instance as a .cfg, with --larger")
+                })?;
+                (instance.model, instance.changes.join(", "))
+            }
+        };
+        if outcome.verdict == Verdict::Stuck {
+            report.field("larger_instance", "unchecked");
+            return Ok(report);
+        }
+        let types = types.in_instance(&mut larger, &mut context.sources)?;
+        let invariants: Vec<_> = invariants.iter().map(|formula| larger.definition(&formula.name)).try_collect()?;
+        let lemmas = induct::conjuncts(&larger.ir, &invariants, &types);
+        let outcome = induct::check(&larger, &types, &lemmas, &setup(&args.subject, context))?;
+        report::induct::add_larger(&mut report, &changes, &outcome, &larger.ir.variables, &context.sources);
+    }
+    Ok(report)
+}
+
+fn setup(subject: &Subject, context: &Context) -> Setup {
+    let evaluator_only = context.global.engine == EngineChoice::Eval;
+    Setup { seed: subject.seed, stop: context.stop.clone(), conflicts: None, evaluator_only }
+}
+
+pub(super) fn check(
+    subject: &Subject,
+    spec: &Spec,
+    model: &mut Model,
+    context: &mut Context,
+) -> Result<Checked, Failure> {
+    let invariants: Vec<_> = match &subject.invariant[..] {
         [] => model.invariants.clone(),
-        names => names.iter().map(|name| induct::state_predicate(&mut model, name)).try_collect()?,
+        names => names.iter().map(|name| induct::state_predicate(model, name)).try_collect()?,
     };
     if invariants.is_empty() {
         let error = Diagnostic::new(ErrorKind::Config, "there is no invariant to check");
         return Err(error.help("name one with --invariant, or as an INVARIANT in the .cfg").into());
     }
-    let types = induct::type_invariant(&spec, &mut model, args.typeok.as_deref(), &mut context.sources, &context.stop)?;
+    let types = induct::type_invariant(spec, model, subject.typeok.as_deref(), &mut context.sources, &context.stop)?;
     let lemmas = induct::conjuncts(&model.ir, &invariants, &types.formula);
-    let evaluator_only = context.global.engine == EngineChoice::Eval;
-    let setup = Setup { seed: args.seed, stop: context.stop.clone(), conflicts: None, evaluator_only };
-    let outcome = induct::check(&model, &types.formula, &lemmas, &setup)?;
+    let outcome = induct::check(model, &types.formula, &lemmas, &setup(subject, context))?;
 
     let is_included = invariants.iter().any(|invariant| induct::includes(&model.ir, invariant, &types.formula));
     let names = (!is_included).then_some(&types.formula).into_iter().chain(&invariants).map(|formula| &formula.name);
-    let subject = names.format(" /\\ ").to_string();
-    let mut report = report::induct::report(&subject, &outcome, &model.ir.variables, &context.sources);
+    let names = names.collect_vec();
+    let mut report =
+        report::induct::report(&names.iter().join(" /\\ "), &outcome, &model.ir.variables, &context.sources);
+    report::induct::add_consequences(&mut report, &outcome, &names);
+    report::induct::add_proof_graph(&mut report, &outcome, subject.support);
     report::induct::add_types(&mut report, &types);
-    report::induct::add_proof_graph(&mut report, &outcome, args.support);
-    Ok(report)
+    Ok(Checked { types, invariants, outcome, report })
 }

@@ -9,15 +9,15 @@ use rand::rngs::StdRng;
 use rand::seq::IndexedRandom;
 
 use super::encoding::{Encoding, Found, Query};
-use super::sampler::Pool;
+use super::sampler::{MAX_LISTED, Pool};
 use super::space::{Bound, Space};
 use super::system::{Cti, Family, Goal, System, quiet_evaluator};
-use super::types::{MAX_RANGE, Type, declared};
+use super::types::{MAX_RANGE, Type, declared, leaves};
 use super::{State, reach};
 use crate::diagnostic::{Diagnostic, Error, ErrorKind, Result};
 use crate::explore::Stop;
 use crate::fault;
-use crate::model::ir::Expr;
+use crate::model::ir::{Expr, ExprId};
 use crate::model::{Formula, Model};
 use crate::value::Value;
 
@@ -62,7 +62,8 @@ pub struct Checker {
     /// An error where the states do not fit a circuit.
     pub(super) encoding: Result<Encoding>,
     lemmas: Vec<Formula>,
-    constraints: Vec<Formula>,
+    /// The conjuncts of the `CONSTRAINT`.
+    constraints: Vec<ExprId>,
     /// The first few, if there are too many.
     initial_states: Vec<State>,
     pool: Option<Pool>,
@@ -115,7 +116,7 @@ impl Checker {
             system,
             encoding,
             lemmas: vec![type_invariant.clone()],
-            constraints: model.constraints.clone(),
+            constraints: model.constraints.iter().flat_map(|constraint| leaves(&model.ir, constraint.expr)).collect(),
             initial_states,
             pool: None,
             doubt: None,
@@ -126,7 +127,7 @@ impl Checker {
 
     /// With the `CONSTRAINT` assumed, steps start inside it, and only there must the type invariant hold.
     pub fn assume_constraint(&mut self, assumed: bool) {
-        self.system.constraints = self.constraints.iter().filter(|_| assumed).map(|formula| formula.expr).collect();
+        self.system.constraints = if assumed { self.constraints.clone() } else { Vec::new() };
     }
 
     pub fn set_conflicts(&mut self, conflicts: Option<u32>) {
@@ -161,6 +162,11 @@ impl Checker {
     /// Why some "holds" so far came from sampling, if one did.
     pub fn doubt(&self) -> Option<&Error> {
         self.doubt.as_ref()
+    }
+
+    /// Was the circuit not enough for some question?
+    pub(super) fn used_sampler(&self) -> bool {
+        self.pool.is_some()
     }
 
     /// Is the lemma defined and true in `state`?
@@ -207,6 +213,19 @@ impl Checker {
         self.decide(&given, &others, self.goal(goal), family, near)
     }
 
+    /// Is it shown that every state that satisfies `assumed` satisfies `goal`, whatever the constraint?
+    pub fn implies(&mut self, assumed: &[LemmaId], goal: LemmaId) -> Result<bool> {
+        let all = [LemmaId::TYPES].iter().chain(assumed).map(|id| self.lemmas[id.0].expr).collect_vec();
+        let (goal, conflicts) = (self.lemmas[goal.0].expr, self.setup.conflicts);
+        match self.encoding.as_mut().map(|encoding| encoding.implies(&self.system, &all, goal, conflicts)) {
+            Ok(Ok(is_implied)) => Ok(is_implied),
+            _ => Ok(self.system.space.states(MAX_LISTED).is_some_and(|states| {
+                let mut holds = |formula: ExprId, state: &State| self.system.holds(formula, state);
+                states.iter().all(|state| holds(goal, state) || !all.iter().all(|&formula| holds(formula, state)))
+            })),
+        }
+    }
+
     /// Might some state that satisfies `assumed` take a step of `family`?
     pub fn is_enabled(&mut self, assumed: &[LemmaId], family: usize) -> Result<bool> {
         Ok(!matches!(self.decide(assumed, &[], Goal::Disabled, family, &[])?, Step::Holds(_)))
@@ -220,7 +239,7 @@ impl Checker {
             }
         }
         // The circuit's states may be a few more than the sampler's, so neither's bounds serve the other.
-        let is_mixed = self.encoding.is_ok() && self.pool.is_some();
+        let is_mixed = self.encoding.is_ok() && self.used_sampler();
         Ok(!is_mixed && self.initial_state_against(Goal::Bounds)?.is_none())
     }
 
@@ -245,17 +264,21 @@ impl Checker {
         let obstacle = match found {
             Ok(Found::Support(needed)) => return Ok(Step::Holds(needed.into_iter().map(|at| others[at]).collect())),
             Ok(Found::Unknown) => return Ok(Step::Unknown),
-            Ok(Found::States { states, left_out }) => {
-                let system = &mut self.system;
-                let replay = |state: State| {
-                    let is_allowed = left_out.is_none() || all.iter().all(|&formula| system.holds(formula, &state));
-                    (is_allowed && system.is_inside(&state)).then(|| system.cti_from(goal, family, &state))?
+            Ok(Found::States { states, unsure }) => {
+                let (system, mut obstacle) = (&mut self.system, None);
+                let mut replay = |state: State| {
+                    let broken = unsure.iter().find(|(formula, _)| !system.holds(*formula, &state));
+                    obstacle = broken.map(|(_, reason)| reason.clone());
+                    (broken.is_none() && system.is_inside(&state)).then(|| system.cti_from(goal, family, &state))?
                 };
-                let ctis = states.into_iter().unique().filter_map(replay).collect_vec();
+                let ctis = states.into_iter().unique().filter_map(&mut replay).collect_vec();
                 if !ctis.is_empty() {
                     return Ok(Step::Ctis(ctis));
                 }
-                left_out.unwrap_or_else(|| {
+                if self.encoding.as_mut().is_ok_and(Encoding::tighten_constraints) {
+                    return self.decide(given, others, goal, family, &near.to_vec());
+                }
+                obstacle.unwrap_or_else(|| {
                     Diagnostic::new(ErrorKind::Unsupported, "the circuit cannot follow this action in some states")
                         .at(self.system.families[family].span)
                 })

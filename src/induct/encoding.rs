@@ -4,7 +4,7 @@
 //! the state before, so a lemma that reads nothing that the step writes comes out as the very same gate, and needs no
 //! query. Each action has a solver of its own, which learns only the gates that its queries touch.
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use itertools::Itertools;
 use rand::RngExt;
 use rand::rngs::StdRng;
@@ -12,12 +12,12 @@ use rand::rngs::StdRng;
 use super::State;
 use super::sat::{Answer, Solver};
 use super::system::{Goal, System};
-use crate::circuit::{Branches, Choices, Circuit, Grounder, Layout, Lit, Sym, SymbolicState};
+use crate::circuit::{Branches, Choices, Circuit, Grounded, Grounder, Layout, Lit, Sym, SymbolicState};
 use crate::diagnostic::{Diagnostic, Error, ErrorKind, Result};
 use crate::eval::Action;
 use crate::explore::Stop;
 use crate::model::Model;
-use crate::model::ir::ExprId;
+use crate::model::ir::{Expr, ExprId, Ir};
 use crate::value::Value;
 
 /// The budget of a query that can only improve an answer that we already have.
@@ -25,6 +25,9 @@ const POLISHING_CONFLICTS: u32 = 1000;
 /// A solver that has doubled since its first query, and is past this size, starts afresh: every model that it finds
 /// must give values to the variables of all the lemmas that it was ever asked about.
 const MIN_STALE_SIZE: usize = 20_000;
+
+/// A constraint such as `Cardinality(msgs) < 1000` is costly, and CTIs seldom come near it. It is grounded only if one does.
+const FIRST_CONSTRAINT_BUDGET: u64 = 200_000;
 
 pub struct Query<'a> {
     /// Assumed, as are the type invariant and the constraints in force.
@@ -39,10 +42,10 @@ pub struct Query<'a> {
 pub enum Found {
     /// No step breaks the goal. These positions in [`Query::others`] are enough to show it.
     Support(Vec<usize>),
-    /// States before such a step, and why an assumption had to be left out, if one had to.
+    /// States before such a step, and the assumptions that they may yet break, each with the reason.
     States {
         states: Vec<State>,
-        left_out: Option<Error>,
+        unsure: Vec<(ExprId, Error)>,
     },
     Unknown,
 }
@@ -61,14 +64,30 @@ pub struct Encoding {
     pub grounder: Grounder,
     pub layout: Layout,
     state: SymbolicState,
-    /// The state is well formed and satisfies the type invariant.
-    is_typed: Lit,
+    type_invariant: ExprId,
+    assumptions: HashMap<ExprId, Result<(Lit, bool)>>,
+    /// The constraints that take more work than `constraint_budget`.
+    costly: Vec<ExprId>,
+    constraint_budget: u64,
     transitions: HashMap<Option<usize>, Result<Transition>>,
     /// By formula, and by the family after whose step it is read.
-    truths: HashMap<(ExprId, Option<usize>), Result<Lit>>,
+    truths: HashMap<(ExprId, usize), Result<Lit>>,
     /// By family, with the size at which it is stale.
     solvers: HashMap<usize, (Solver, Option<usize>)>,
     stop: Stop,
+}
+
+fn recurses(ir: &Ir, formula: ExprId) -> bool {
+    let (mut open, mut seen) = (vec![formula], HashSet::new());
+    while let Some(next) = open.pop() {
+        match ir.expr(next) {
+            _ if !seen.insert(next) => {}
+            Expr::Call(..) => return true,
+            Expr::Local(local) => open.extend(ir.local(*local).definition),
+            other => open.extend(other.children()),
+        }
+    }
+    false
 }
 
 /// The one step among `parts` that new choices pick.
@@ -131,19 +150,19 @@ impl Encoding {
         })?;
         let (layout, mut grounder) = (Layout::new(&shapes), Grounder::new(model));
         let state = layout.symbolic(&mut grounder.circuit);
-        let mut encoding = Encoding {
+        Ok(Encoding {
             grounder,
             layout,
-            is_typed: state.well_formed,
+            type_invariant,
+            assumptions: HashMap::new(),
+            costly: Vec::new(),
+            constraint_budget: FIRST_CONSTRAINT_BUDGET,
             state,
             transitions: HashMap::new(),
             truths: HashMap::new(),
             solvers: HashMap::new(),
             stop: stop.clone(),
-        };
-        let holds = encoding.truth(type_invariant, None)?;
-        encoding.is_typed = encoding.grounder.circuit.gates.and(encoding.is_typed, holds);
-        Ok(encoding)
+        })
     }
 
     /// A step of a family from `state`, or with no family, an initial state.
@@ -176,33 +195,88 @@ impl Encoding {
         self.transitions[&family].clone()
     }
 
+    fn grounded(&mut self, formula: ExprId, state: &[Sym], budget: u64) -> Result<Grounded<Lit>> {
+        self.stop.check()?;
+        self.grounder.circuit.set_budget(budget);
+        self.grounder.holds(formula, &[], state, &[])
+    }
+
     /// Where `formula` is defined and true.
     pub fn holds(&mut self, formula: ExprId, state: &[Sym]) -> Result<Lit> {
-        self.stop.check()?;
-        self.grounder.circuit.set_budget(Circuit::DEFAULT_BUDGET);
-        let truth = self.grounder.holds(formula, &[], state, &[])?;
+        let truth = self.grounded(formula, state, Circuit::DEFAULT_BUDGET)?;
         Ok(self.grounder.circuit.gates.and(truth.value, !truth.fails))
     }
 
-    /// Where no constraint in force is defined and false.
+    /// Where no constraint in force is defined and false, and perhaps elsewhere: one that is too costly is left out.
     pub fn is_inside(&mut self, system: &System, state: &[Sym]) -> Result<Lit> {
-        self.grounder.circuit.set_budget(Circuit::DEFAULT_BUDGET);
-        system.constraints.iter().try_fold(Lit::TRUE, |inside, &constraint| {
-            let truth = self.grounder.holds(constraint, &[], state, &[])?;
-            let uncut = self.grounder.circuit.gates.or(truth.value, truth.fails);
-            Ok(self.grounder.circuit.gates.and(inside, uncut))
-        })
+        let mut inside = Lit::TRUE;
+        for &constraint in &system.constraints {
+            if self.costly.contains(&constraint) {
+                continue;
+            }
+            match self.grounded(constraint, state, self.constraint_budget) {
+                Ok(truth) => {
+                    let uncut = self.grounder.circuit.gates.or(truth.value, truth.fails);
+                    inside = self.grounder.circuit.gates.and(inside, uncut);
+                }
+                Err(error) if error.kind == ErrorKind::Incomplete => return Err(error),
+                Err(_) => self.costly.push(constraint),
+            }
+        }
+        Ok(inside)
     }
 
-    /// [`Encoding::holds`], remembered, before a step or `after` one.
-    fn truth(&mut self, formula: ExprId, after: Option<(usize, &[Sym])>) -> Result<Lit> {
-        let key = (formula, after.map(|(family, _)| family));
-        if !self.truths.contains_key(&key) {
-            let state = after.map_or(&self.state.values[..], |(_, state)| state).to_vec();
-            let truth = self.holds(formula, &state);
-            self.truths.insert(key, truth);
+    /// Spends more on the constraints that were left out. Returns false if that is of no use.
+    pub fn tighten_constraints(&mut self) -> bool {
+        let budget = std::mem::replace(&mut self.constraint_budget, Circuit::DEFAULT_BUDGET);
+        budget < self.constraint_budget && !std::mem::take(&mut self.costly).is_empty()
+    }
+
+    /// The states before a step that may satisfy `formula`, and whether they all do.
+    ///
+    /// The grounder cuts a deep recursion short and calls that a failure. To assume that it does not happen would hide
+    /// states, so there a failure is let through for the evaluator to judge.
+    fn assumption(&mut self, system: &System, formula: ExprId) -> Result<(Lit, bool)> {
+        if !self.assumptions.contains_key(&formula) {
+            let truth = self.grounded(formula, &self.state.values.clone(), Circuit::DEFAULT_BUDGET);
+            let gates = &mut self.grounder.circuit.gates;
+            let assumption = truth.map(|truth| match truth.fails != Lit::FALSE && recurses(system.ir(), formula) {
+                true => (gates.or(truth.value, truth.fails), false),
+                false => (gates.and(truth.value, !truth.fails), true),
+            });
+            self.assumptions.insert(formula, assumption);
         }
-        self.truths[&key].clone()
+        self.assumptions[&formula].clone()
+    }
+
+    /// Literals for `formulas`. Those that are weaker than their formulas add it to `unsure`.
+    fn assume(&mut self, system: &System, formulas: &[ExprId], unsure: &mut Vec<(ExprId, Error)>) -> Result<Vec<Lit>> {
+        let literal = |&formula: &ExprId| {
+            let (lit, obstacle) = match self.assumption(system, formula) {
+                Ok((lit, true)) => return Ok(lit),
+                Ok((lit, false)) => {
+                    (lit, Diagnostic::new(ErrorKind::Unsupported, "this recurses too deeply for a circuit"))
+                }
+                Err(error) if error.kind == ErrorKind::Incomplete => return Err(error),
+                Err(error) => (Lit::TRUE, error),
+            };
+            unsure.push((formula, obstacle.at(system.ir().span(formula))));
+            Ok(lit)
+        };
+        formulas.iter().map(literal).collect()
+    }
+
+    /// Does every state that satisfies `assumed`, the type invariant among them, satisfy `goal`?
+    pub fn implies(
+        &mut self,
+        system: &System,
+        assumed: &[ExprId],
+        goal: ExprId,
+        conflicts: Option<u32>,
+    ) -> Result<bool> {
+        let (mut lits, state) = (self.assume(system, assumed, &mut Vec::new())?, self.state.values.clone());
+        lits.extend([self.state.well_formed, !self.holds(goal, &state)?]);
+        Ok(Solver::new(&self.stop).solve(&self.grounder.circuit.gates, &lits, conflicts)? == Answer::Unsatisfiable)
     }
 
     /// Where a transition does what `goal` forbids, and the truth of the goal's formula after it.
@@ -216,7 +290,13 @@ impl Encoding {
         let holds = match (goal, family) {
             _ if step.taken == Lit::FALSE => Lit::TRUE,
             (Goal::Lemma(formula) | Goal::Types(formula), None) => self.holds(formula, &step.next)?,
-            (Goal::Lemma(formula) | Goal::Types(formula), Some(at)) => self.truth(formula, Some((at, &step.next)))?,
+            (Goal::Lemma(formula) | Goal::Types(formula), Some(family)) => {
+                if !self.truths.contains_key(&(formula, family)) {
+                    let truth = self.holds(formula, &step.next);
+                    self.truths.insert((formula, family), truth);
+                }
+                self.truths[&(formula, family)].clone()?
+            }
             (Goal::Bounds, _) => self.layout.atoms_after(&mut self.grounder.circuit, &self.state, &step.next)?.1,
             (Goal::Disabled, _) => Lit::FALSE,
         };
@@ -249,26 +329,22 @@ impl Encoding {
     ) -> Result<Found> {
         let step = self.transition(system, Some(query.family))?;
         let (violation, after) = self.violation(system, query.goal, Some(query.family), &step)?;
-        let mut left_out = None;
-        let mut assume = |truth: Result<Lit>| match truth {
-            Err(error) if error.kind != ErrorKind::Incomplete => {
-                left_out = Some(error);
-                Ok(Lit::TRUE)
-            }
-            truth => truth,
-        };
-        let mut fixed: Vec<Lit> = query.given.iter().map(|&formula| assume(self.truth(formula, None))).try_collect()?;
-        if violation == Lit::FALSE || (matches!(query.goal, Goal::Lemma(_)) && fixed.contains(&after)) {
+        let mut unsure = Vec::new();
+        let mut fixed = self.assume(system, &query.given, &mut unsure)?;
+        let is_untouched = matches!(query.goal, Goal::Lemma(_)) && fixed.contains(&after);
+        if violation == Lit::FALSE || is_untouched {
             return Ok(Found::Support(Vec::new()));
         }
-        fixed.extend([assume(self.is_inside(system, &self.state.values.clone()))?, violation]);
-        let others: Vec<Lit> = query.others.iter().map(|&formula| assume(self.truth(formula, None))).try_collect()?;
+        let is_typed = self.assume(system, &[self.type_invariant], &mut unsure)?[0];
+        fixed.extend([self.is_inside(system, &self.state.values.clone())?, violation]);
+        let others = self.assume(system, &query.others, &mut unsure)?;
 
         let gates = &self.grounder.circuit.gates;
         self.solvers.retain(|_, (solver, stale_size)| stale_size.is_none_or(|size| solver.size() <= size));
         let (solver, stale_size) = self.solvers.entry(query.family).or_insert_with(|| {
             let mut solver = Solver::new(&self.stop);
-            solver.require(gates, self.is_typed);
+            solver.require(gates, self.state.well_formed);
+            solver.require(gates, is_typed);
             solver.require(gates, step.choices.well_formed);
             (solver, None)
         });
@@ -310,7 +386,7 @@ impl Encoding {
                 }
             }
             if targets.len() == 0 {
-                return Ok(Found::States { states, left_out });
+                return Ok(Found::States { states, unsure });
             }
         }
     }

@@ -32,3 +32,6 @@ pub use verdict::{Counterexample, Outcome, Verdict, check, conjuncts, includes};
 
 /// One value for each variable.
 pub type State = Vec<crate::value::Value>;
+
+#[cfg(test)]
+mod tests;

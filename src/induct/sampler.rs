@@ -14,7 +14,7 @@ use crate::diagnostic::Result;
 use crate::explore::Stop;
 use crate::model::ir::ExprId;
 
-const MAX_LISTED: u64 = 1 << 17;
+pub const MAX_LISTED: u64 = 1 << 17;
 const MOVES: usize = 20_000;
 /// Tries at a state out of thin air, for starting points that no step leads to.
 const GUESSES: usize = 500;

@@ -54,6 +54,8 @@ pub struct Outcome {
     pub assumes_constraint: bool,
     /// The families that no state of the invariant enables.
     pub disabled: Vec<usize>,
+    /// Unless it is stuck: each invariant of the `.cfg`, and whether it is shown to follow.
+    pub consequences: Vec<(String, bool)>,
     /// For [`Verdict::Likely`]: what did not turn into a circuit.
     pub doubt: Option<Error>,
 }
@@ -127,6 +129,12 @@ pub fn check(model: &Model, type_invariant: &Formula, lemmas: &[Formula], setup:
             outcome.disabled.push(family);
         }
     }
+    let own = outcome.conjuncts.iter().flat_map(|conjunct| leaves(&model.ir, conjunct.expr)).collect_vec();
+    for invariant in &model.invariants {
+        let (is_part, goal) =
+            (leaves(&model.ir, invariant.expr).iter().all(|leaf| own.contains(leaf)), checker.add(model, invariant));
+        outcome.consequences.push((invariant.name.clone(), is_part || checker.implies(&all, goal)?));
+    }
     Ok(outcome)
 }
 
@@ -141,6 +149,7 @@ fn attempt(checker: &mut Checker, model: &Model, all: &[LemmaId], hasty: bool) -
         bounds: checker.bounds().to_vec(),
         assumes_constraint: false,
         disabled: Vec::new(),
+        consequences: Vec::new(),
         doubt: None,
     };
     for (conjunct, &goal) in all.iter().enumerate() {

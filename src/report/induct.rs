@@ -67,6 +67,34 @@ pub fn add_conditions(report: &mut Report, outcome: &Outcome, sources: &Sources)
     report.field("disabled_actions", disabled);
 }
 
+/// Which of the `.cfg`'s invariants follow. The text leaves out those that were `checked` themselves.
+pub fn add_consequences(report: &mut Report, outcome: &Outcome, checked: &[&String]) {
+    for (follows, key, words) in
+        [(true, "implies", "It implies"), (false, "does_not_imply", "It is not shown to imply")]
+    {
+        let names = outcome.consequences.iter().filter(|found| found.1 == follows).map(|found| &found.0).collect_vec();
+        let others = names.iter().filter(|name| !checked.contains(name)).join(", ");
+        if !others.is_empty() {
+            report.line(format!("{words} {others}."));
+        }
+        report.field(key, json!(names));
+    }
+}
+
+/// The outcome on a larger instance. Counterexamples there make the result `stuck`.
+pub fn add_larger(report: &mut Report, changes: &str, outcome: &Outcome, variables: &[Arc<str>], sources: &Sources) {
+    let (result, exit) = result_of(outcome.verdict);
+    let fails = outcome.verdict == Verdict::Stuck;
+    let (style, finding) = if fails { (BAD, "not inductive") } else { (GOOD, result) };
+    report.line(format!("\nWith {changes}: {style}{finding}{style:#}."));
+    report.field("larger_instance", if fails { "fails" } else { "holds" });
+    if fails {
+        report.exit = exit;
+        report.field("result", result);
+        add_counterexamples(report, outcome, variables, sources);
+    }
+}
+
 pub fn add_types(report: &mut Report, types: &TypeInvariant) {
     if !types.inferred.is_empty() {
         report.line(format!("\nThe type invariant was inferred. --typeok names your own.\n{} ==", types.formula.name));

@@ -1,0 +1,270 @@
+//! `endive induct`
+
+use serde_json::{Value as Json, json};
+
+use crate::support::Folder;
+
+const CONFIG: &str = "INIT Init NEXT Next INVARIANT Inv";
+
+fn induct_with(body: &str, config: &str, flags: &[&str]) -> Json {
+    Folder::with_spec(body, &format!("{CONFIG}\n{config}")).json(&[&["induct", "Test.tla"], flags].concat())
+}
+
+fn induct(body: &str) -> Json {
+    induct_with(body, "", &[])
+}
+
+const LOCK: &str = r"
+    CONSTANT Node
+    VARIABLES free, holders
+    TypeOK == free \in BOOLEAN /\ holders \subseteq Node
+    Init == free = TRUE /\ holders = {}
+    Take(n) == free /\ free' = FALSE /\ holders' = holders \cup {n}
+    Give(n) == n \in holders /\ free' = TRUE /\ holders' = holders \ {n}
+    Next == \E n \in Node : Take(n) \/ Give(n)
+    Inv == \A a, b \in holders : a = b
+    Idle == free => holders = {}
+    Ind == TypeOK /\ Inv /\ Idle";
+const NODES: &str = "CONSTANT Node = {n1, n2}";
+
+#[test]
+fn a_cti_shows_both_states_the_action_and_the_conjunct() {
+    let run = Folder::with_spec(LOCK, &format!("{CONFIG} {NODES}")).run(&["induct", "Test.tla"]);
+    assert_eq!(run.exit, 5);
+    insta::assert_snapshot!(run.out, @r"
+    TypeOK /\ Inv is not inductive.
+
+    Take(n1) breaks Inv.
+      Before:
+        free = TRUE
+        holders = {n2}
+      After:
+      * free = FALSE
+      * holders = {n1, n2}
+    note: this is false for a = n1, b = n2
+      --> Test.tla:11:34
+       |
+    11 |     Inv == \A a, b \in holders : a = b
+       |                                  ^^^^^
+    ");
+}
+
+#[test]
+fn the_proof_graph_says_which_step_needs_which_lemma() {
+    let answer = induct_with(LOCK, NODES, &["--invariant", "Ind"]);
+    assert_eq!((&answer["result"], &answer["implies"]), (&json!("inductive"), &json!(["Inv"])));
+    let nodes = answer["proof_graph"].as_array().unwrap().iter().filter(|node| node["support"] != json!([]));
+    assert_eq!(
+        nodes.cloned().collect::<Json>(),
+        json!([
+            { "conjunct": "Inv", "action": "Take", "support": ["Idle"] },
+            { "conjunct": "Idle", "action": "Give", "support": ["Inv"] },
+        ])
+    );
+    assert_eq!(induct_with(LOCK, NODES, &["--invariant", "TypeOK"])["does_not_imply"], json!(["Inv"]));
+}
+
+#[test]
+fn a_cti_that_needs_an_unreachable_value_is_found() {
+    for flags in [&[][..], &["--engine", "eval"]] {
+        let answer = induct_with(
+            r#"VARIABLES mode, safe
+            TypeOK == mode \in {"on", "off", "unheard of"} /\ safe \in BOOLEAN
+            Init == mode = "on" /\ safe = TRUE
+            Next == mode' \in {"on", "off"} /\ safe' = (mode \in {"on", "off"})
+            Inv == safe"#,
+            "",
+            flags,
+        );
+        assert_eq!(answer["ctis"][0]["before"]["mode"], "\"unheard of\"");
+    }
+}
+
+#[test]
+fn a_counter_that_fails_at_a_billion_is_never_inductive() {
+    for (types, config) in [("Nat", ""), ("Int", ""), ("0..2000000000", ""), ("Nat", "CONSTRAINT Small")] {
+        for flags in [&[][..], &["--engine", "eval"]] {
+            let counter = format!(
+                r"VARIABLE x
+                TypeOK == x \in {types}
+                Init == x = 0
+                Next == x' = x + 1
+                Small == x < 5
+                Inv == x < 1000000000"
+            );
+            let answer = induct_with(&counter, config, flags);
+            assert_eq!(answer["result"], "bounded", "{types} {config}");
+            assert_eq!(answer["bounds"][0]["place"], "x");
+        }
+    }
+}
+
+#[test]
+fn bounds_that_nothing_leaves_are_no_limit() {
+    let queue = r"VARIABLES n, queue
+        TypeOK == n \in Nat /\ queue \in Seq(Nat)
+        Init == n = 0 /\ queue = <<>>
+        Next == n < 5 /\ n' = n + 1 /\ queue' = Append(queue, n)
+        Inv == Len(queue) = n";
+    assert_eq!(induct(queue)["result"], "inductive");
+    // Here only a search can tell: y stays small because it follows x, which the invariant does not say.
+    let follower = r"VARIABLES x, y
+        TypeOK == x \in Nat /\ y \in Nat
+        Init == x = 0 /\ y = 0
+        Next == x < 5 /\ x' = x + 1 /\ y' = y + 1
+        Inv == x <= 5";
+    assert_eq!(induct(follower)["result"], "inductive");
+}
+
+#[test]
+fn a_step_that_cannot_be_evaluated_is_a_cti() {
+    let answer = induct(
+        r"VARIABLE queue
+        TypeOK == queue \in Seq({1})
+        Init == queue = <<1>>
+        Next == queue' = <<Head(queue)>>
+        Inv == Len(queue) < 2",
+    );
+    let cti = &answer["ctis"][0];
+    assert_eq!((&cti["before"]["queue"], &cti["after"]), (&json!("<<>>"), &Json::Null));
+    assert_eq!(cti["error"]["message"], "Head of an empty sequence");
+}
+
+#[test]
+fn the_type_invariant_and_the_initial_states_are_checked_too() {
+    let spec = |init: &str, next: &str| {
+        induct(&format!(
+            r"VARIABLES x, wide
+            TypeOK == x \in 0..3 /\ wide \in [1..40 -> 0..3]
+            Init == wide \in [1..40 -> 0..3] /\ {init}
+            Next == UNCHANGED wide /\ {next}
+            Inv == x # 2"
+        ))
+    };
+    assert_eq!(spec("x = 0", "x' = x")["result"], "inductive");
+    assert_eq!(spec("x = 0", "x' = x * 4")["ctis"][0]["conjunct"], "TypeOK");
+    let late = spec("x = IF wide[1] + wide[40] = 6 THEN 2 ELSE 0", "x' = x");
+    assert_eq!((&late["ctis"][0]["action"], &late["ctis"][0]["conjunct"]), (&json!("Init"), &json!("Inv")));
+}
+
+#[test]
+fn the_constraint_is_assumed_only_if_needed_and_excuses_no_lemma() {
+    let counter = |invariant: &str| {
+        let spec = r"VARIABLE x
+            TypeOK == x \in 0..9
+            Init == x = 0
+            Next == x' = (x + 1) % 10
+            Small == x <= 3";
+        let answer = induct_with(&format!("{spec}\nInv == {invariant}"), "CONSTRAINT Small", &[]);
+        (answer["result"].clone(), answer["assumes_constraint"].clone())
+    };
+    assert_eq!(counter("x < 10"), (json!("inductive"), json!(false)));
+    assert_eq!(counter("x <= 4"), (json!("inductive"), json!(true)));
+    assert_eq!(counter("x <= 3").0, "stuck");
+}
+
+#[test]
+fn a_costly_constraint_is_grounded_when_a_cti_breaks_it() {
+    let answer = induct_with(
+        r"VARIABLE s
+        TypeOK == s \subseteq 1..500
+        Init == s = {}
+        Next == \E n \in 1..500 : s' = s \cup {n}
+        Few == Cardinality(s) < 2
+        Inv == ~({1, 2, 3} \subseteq s)",
+        "CONSTRAINT Few",
+        &[],
+    );
+    assert_eq!(answer["result"], "inductive");
+}
+
+#[test]
+fn what_does_not_ground_is_only_likely() {
+    let spec = |invariant: &str| {
+        induct(&format!(
+            r"VARIABLE sets
+            TypeOK == sets \subseteq SUBSET (1..30)
+            Init == sets = {{}}
+            Next == sets' = {{s \ {{1}} : s \in sets}} \cup {{{{2}}}}
+            Inv == {invariant}"
+        ))
+    };
+    assert_eq!(spec(r"\A s \in sets : 3 \notin s")["result"], "likely");
+    assert_eq!(spec(r"{} \notin sets")["result"], "stuck");
+}
+
+#[test]
+fn a_recursion_that_the_circuit_cuts_short_hides_no_state() {
+    let answer = induct(
+        r"VARIABLES x, y, ok
+        RECURSIVE Steps(_, _)
+        Steps(a, b) == IF a + b > 100 THEN 0 ELSE 1 + Steps(a + 1, b)
+        TypeOK == x \in 0..20 /\ y \in 0..20 /\ ok \in BOOLEAN
+        Init == x = 0 /\ y = 0 /\ ok = TRUE
+        Next == ok' = FALSE /\ UNCHANGED <<x, y>>
+        Inv == ok /\ Steps(x, y) > 0",
+    );
+    assert_eq!(answer["result"], "stuck");
+}
+
+#[test]
+fn disabled_actions_are_named() {
+    let answer = induct(
+        r"VARIABLE x
+        TypeOK == x \in 0..3
+        Init == x = 0
+        Flip == x' = 1 - x
+        Dead == x = 3 /\ x' = 0
+        Next == Flip \/ Dead
+        Inv == x < 2",
+    );
+    assert_eq!(answer["disabled_actions"], json!(["Dead"]));
+}
+
+#[test]
+fn a_lemma_that_leans_on_the_size_fails_on_the_larger_instance() {
+    let spec = format!("{LOCK}\nPair == Ind /\\ Cardinality(Node \\ holders) <= 2");
+    assert_eq!(induct_with(&spec, NODES, &["--invariant", "Ind", "--grow"])["larger_instance"], "holds");
+    assert_eq!(induct_with(&spec, NODES, &["--invariant", "Pair"])["result"], "inductive");
+    let grown = induct_with(&spec, NODES, &["--invariant", "Pair", "--grow"]);
+    assert_eq!((&grown["result"], &grown["larger_instance"]), (&json!("stuck"), &json!("fails")));
+}
+
+#[test]
+fn types_may_be_indirect() {
+    let answer = induct(
+        r#"VARIABLES members, voters, bag, leader
+        TypeOK == /\ voters \subseteq members /\ members \subseteq {1, 2}
+                  /\ DOMAIN bag \subseteq {"a", "b"} /\ \A m \in DOMAIN bag : bag[m] \in 1..2
+                  /\ leader = 0 \/ leader \in members
+        Init == members = {1} /\ voters = {} /\ bag = <<>> /\ leader = 0
+        Next == members' = {1, 2} /\ voters' = members /\ bag' = ("a" :> 1) @@ bag /\ leader' \in members
+        Inv == TRUE"#,
+    );
+    assert_eq!((&answer["result"], &answer["type_invariant"]), (&json!("inductive"), &json!("TypeOK")));
+}
+
+#[test]
+fn a_missing_type_invariant_is_inferred_in_the_specs_words() {
+    let answer = induct_with(
+        r#"CONSTANTS Node, None
+        VARIABLES term, vote, msgs, log, links
+        Init == /\ term = [n \in Node |-> 0] /\ vote = [n \in Node |-> None]
+                /\ msgs = {} /\ log = <<>> /\ links = {}
+        Next == \E n, m \in Node :
+                  /\ term' = [term EXCEPT ![n] = @ + 1] /\ vote' = [vote EXCEPT ![n] = m]
+                  /\ msgs' = msgs \cup {[kind |-> "ask", from |-> n]}
+                  /\ log' = Append(log, n = m) /\ links' = links \cup {<<n, m>>}
+        Inv == TRUE"#,
+        "CONSTANTS Node = {n1, n2} None = None",
+        &[],
+    );
+    assert_eq!(answer["result"], "bounded");
+    insta::assert_snapshot!(answer["type_invariant"].as_str().unwrap().replace(" /\\ ", "\n"), @r#"
+    term \in [Node -> Nat]
+    vote \in [Node -> Node \cup {None}]
+    msgs \in SUBSET [kind : {"ask"}, from : Node]
+    log \in Seq(BOOLEAN)
+    links \in SUBSET (Node \X Node)
+    "#);
+}
