@@ -12,7 +12,7 @@ use crate::value::{Value, deeper};
 /// The most cases that one value is ever split into.
 const MAX_CASES: usize = 1 << 16;
 /// Past this many cases, only those that samples show are kept, if there are samples.
-const MAX_UNSAMPLED_CASES: usize = 512;
+const MAX_UNSAMPLED_CASES: usize = 2048;
 
 impl Circuit {
     pub fn ite(&mut self, condition: Lit, then: Sym, otherwise: Sym) -> Sym {

@@ -6,7 +6,7 @@ use super::symbolic::Question;
 use super::{Circuit, Entry, Lit, Parts, Sym, Table};
 use crate::diagnostic::Result;
 use crate::library::Op;
-use crate::value::Value;
+use crate::value::{Value, View};
 
 impl Circuit {
     /// TLA+'s `=`.
@@ -116,9 +116,9 @@ impl Circuit {
                 continue;
             };
             for &(value, lit) in cases.iter() {
-                match value.as_int() {
-                    Ok(number) => numbers.push((number, self.gates.and(condition, lit))),
-                    Err(_) => self.fail_if_both(condition, lit),
+                match value.view() {
+                    View::Int(number) => numbers.push((number, self.gates.and(condition, lit))),
+                    _ => self.fail_if_both(condition, lit),
                 }
             }
         }

@@ -23,6 +23,14 @@ impl Universe {
         let values: Vec<Value> = values.into_iter().copied().collect();
         Universe { index: values.iter().copied().zip(0..).collect(), values }
     }
+
+    #[inline]
+    fn position(&self, value: Value) -> Option<usize> {
+        match self.values.len() {
+            ..=16 => self.values.iter().position(|&known| known == value),
+            _ => self.index.get(&value).copied(),
+        }
+    }
 }
 
 /// The atoms of one shape. Its *alternatives* are the scalars, then "a set", then "a function".
@@ -99,13 +107,13 @@ impl Slot {
     fn encode(&self, value: Value, row: &mut [u64]) -> Option<()> {
         let alternative = if let Some(elements) = value.listed() {
             let (first, universe) = self.set.as_ref()?;
-            for element in elements {
-                set_bit(row, first + universe.index.get(element)?);
+            for &element in elements {
+                set_bit(row, first + universe.position(element)?);
             }
             self.scalars.values.len()
-        } else if let Ok(pairs) = value.pairs() {
+        } else if value.is_function() {
             let (keys, fields) = self.function.as_ref()?;
-            let mut pairs = pairs.peekable();
+            let mut pairs = value.pairs().ok()?.peekable();
             for (&key, (presence, slot)) in keys.values.iter().zip(fields) {
                 match pairs.next_if(|pair| pair.0 == key) {
                     Some((_, part)) => {
@@ -117,7 +125,7 @@ impl Slot {
             }
             pairs.next().is_none().then_some(self.alternatives - 1)?
         } else {
-            *self.scalars.index.get(&value)?
+            self.scalars.position(value)?
         };
         self.atom_of(alternative).into_iter().for_each(|atom| set_bit(row, atom));
         Some(())

@@ -8,6 +8,7 @@
 //! `fails` may be true where the evaluator succeeds, but only in rare cases, which docs/circuit.md lists.
 
 mod actions;
+mod arithmetic;
 mod cases;
 mod choices;
 mod compare;

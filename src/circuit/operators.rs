@@ -34,6 +34,7 @@ impl Circuit {
             Op::In => Sym::bool(self.contains(args[1], args[0])?),
             Op::SubsetEq => Sym::bool(self.is_subset(args[0], args[1])?),
             Op::Less | Op::LessEq => Sym::bool(self.less(op, args[0], args[1])?),
+            Op::Add | Op::Subtract if let Some(sum) = self.wide_sum(op == Op::Subtract, args[0], args[1])? => sum,
             Op::Set => {
                 let elements = args.iter().map(|&arg| Ok((super::Lit::TRUE, self.settled(arg)?)));
                 let elements = elements.collect::<Result<_>>()?;

@@ -100,6 +100,10 @@ impl Shape {
         if value == known {
             return;
         }
+        if !value.is_container() {
+            self.scalars.insert(value);
+            return;
+        }
         if let Some(elements) = value.listed() {
             let (universe, mut known) = (self.set.get_or_insert_default(), known.listed().unwrap_or_default());
             for element in elements {
@@ -108,8 +112,8 @@ impl Shape {
                     None => _ = universe.insert(*element),
                 }
             }
-        } else if let (true, Some(fields), Ok(pairs), Ok(old)) =
-            (value.has_domain_of(known), &mut self.function, value.pairs(), known.function_values())
+        } else if let (true, Some(fields), Ok(pairs), Some(old)) =
+            (value.has_domain_of(known), &mut self.function, value.pairs(), known.listed_values())
         {
             for ((key, part), &old) in pairs.zip(old).filter(|((_, part), old)| part != *old) {
                 deeper(|| fields.entry(key).or_insert_with(Field::absent).shape.learn_beside(part, old));
@@ -126,8 +130,6 @@ impl Shape {
             if keys < fields.len() {
                 fields.iter_mut().for_each(|(&key, field)| field.optional |= value.find(key).is_none());
             }
-        } else {
-            self.scalars.insert(value);
         }
     }
 }

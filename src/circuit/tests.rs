@@ -12,7 +12,8 @@ use crate::model::ir::ExprId;
 use crate::value::Value;
 
 /// Each variable and its values.
-const VARIABLES: [(&str, &str); 10] = [
+const VARIABLES: [(&str, &str); 11] = [
+    ("n", "-3..20"),
     ("i", "0..3"),
     ("b", "BOOLEAN"),
     ("s", "SUBSET (0..2)"),
@@ -40,7 +41,7 @@ const GRAMMAR: [(char, &str, &str); 8] = [
     (
         'I',
         "i; i; 0; 1; 2; f[1]",
-        r"$I + $I; $I - $I; $I % 3; 2 \div $I; Len($Q); Cardinality($S); $F[$I]; $Q[$I]; Head($Q); $R.a;
+        r"$I + $I; $I - $I; (n + $I) - (5 * i + n); n + (n - $I); $I % 3; 2 \div $I; Len($Q); Cardinality($S); $F[$I]; $Q[$I]; Head($Q); $R.a;
           IF $B THEN $I ELSE $I; CHOOSE # \in $S : @B; Sum($S); Down($I, $I); Chase($I, 3); LET # == $I IN @I;
           CASE $B -> $I [] $B -> $I; [# \in $S |-> @I][$I]; Cardinality($M); Cardinality($T); Len(w);
           LET h[# \in 0..3] == IF # = 0 THEN i ELSE h[# - 1] + 1 IN h[$I]",
