@@ -6,10 +6,13 @@ use tla_grammar::config::Config;
 
 use super::context::{Context, Failure};
 use super::generated::{check_replaceable, is_replaceable, remove_generated, write_generated};
+use super::prove;
+use crate::diagnostic::{ErrorKind, Result};
 use crate::explore::EngineChoice;
 use crate::induct::Setup;
-use crate::infer::{self, Grammar, Module, Outcome, Request};
+use crate::infer::{self, Checked, Findings, Grammar, Larger, Module, Outcome, Request};
 use crate::model::{self, Spec};
+use crate::proof::{self, Graph};
 use crate::report::{self, Report};
 
 #[derive(clap::Args)]
@@ -40,6 +43,11 @@ pub struct Args {
     /// The same seed gives the same invariant
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
+    /// Have tlapm check the proof, and try other ways for the steps that fail
+    #[arg(long)]
+    prove: bool,
+    #[command(flatten)]
+    tlapm: prove::Tlapm,
 }
 
 /// The original endive's grammars carry their own `.cfg`, which only `--config` overrides.
@@ -70,6 +78,8 @@ pub fn run(args: &Args, context: &mut Context) -> Result<Report, Failure> {
         .into_iter()
         .chain(&args.emit_grammar)
         .try_for_each(|path| check_replaceable(path))?;
+    let wants_check = args.prove || args.tlapm.tlapm.is_some();
+    let prover = wants_check.then(|| args.tlapm.prover(spec.path(), folder, context)).transpose()?.flatten();
     let hints = hints_path.is_file().then(|| Grammar::read(&hints_path, &mut context.sources)).transpose()?;
     if hints.is_some() {
         report::note(&format!("Starting from the lemmas in {}.", hints_path.display()));
@@ -116,5 +126,44 @@ pub fn run(args: &Args, context: &mut Context) -> Result<Report, Failure> {
     files.extend(args.emit_grammar.clone().map(|path| (path, findings.grammar.clone())));
     files.iter().try_for_each(|(path, text)| write_generated(path, text))?;
     let written: Vec<&Path> = files.iter().map(|file| file.0.as_path()).collect();
-    Ok(report::infer::report(&findings, &written, context.start.elapsed(), &context.sources))
+    let mut report = report::infer::report(&findings, &written, context.start.elapsed(), &context.sources);
+    if let Some(checked) = findings.checked.as_ref().ok().filter(|_| findings.is_solved()) {
+        let job = prove::Job { spec: spec.path(), path: &proof_path, prover: prover.as_ref(), wants_check };
+        match write_proof(&findings, checked, &config, &job, context, &mut report) {
+            // The invariant stands without it.
+            Err(error) if error.kind == ErrorKind::Unsupported && !wants_check => {
+                remove_generated(&proof_path)?;
+                report.errors += &(report::diagnostic::warning_text(&error, &context.sources) + "\n");
+            }
+            written => written?,
+        }
+    }
+    Ok(report)
+}
+
+fn write_proof(
+    findings: &Findings,
+    checked: &Checked,
+    config: &Config,
+    job: &prove::Job,
+    context: &Context,
+    report: &mut Report,
+) -> Result<()> {
+    let larger = if let Larger::Holds(_, larger) = &findings.larger { Some(&**larger) } else { None };
+    let graphs: Vec<_> = [checked].into_iter().chain(larger).map(|it| Graph::of(&it.outcome, &it.model)).collect();
+    let invariants = std::slice::from_ref(&findings.module.invariant);
+    let request = proof::Request {
+        name: &format!("{}Proofs", findings.module.name),
+        spec: &checked.spec,
+        config,
+        model: &checked.model,
+        sources: &context.sources,
+        invariants,
+        type_invariant: Some(&findings.module.type_invariant),
+        inferred_types: &[],
+        safety: if findings.safety.is_empty() { invariants } else { &findings.safety },
+        graphs: &graphs,
+        assumes_constraint: checked.outcome.assumes_constraint,
+    };
+    job.run(&request, context, report)
 }

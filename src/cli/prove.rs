@@ -6,7 +6,7 @@ use itertools::Itertools;
 use tla_grammar::config::Config;
 
 use super::context::{Context, Failure};
-use super::generated::{check_replaceable, write_generated};
+use super::generated::{check_replaceable, is_replaceable, write_generated};
 use crate::diagnostic::{Diagnostic, ErrorKind, Result};
 use crate::explore::EngineChoice;
 use crate::induct::instances::Resizer;
@@ -51,10 +51,11 @@ fn factor(text: &str) -> Result<f64, String> {
 }
 
 impl Tlapm {
-    /// The prover for a proof about `spec`, if tlapm is there.
-    pub fn prover(&self, spec: &Path, context: &Context) -> Result<Option<Prover>> {
+    /// The prover for a proof about `spec` that goes to the folder `out`, if tlapm is there.
+    pub fn prover(&self, spec: &Path, out: &Path, context: &Context) -> Result<Option<Prover>> {
         let Some(command) = Prover::find(self.tlapm.as_deref())? else { return Ok(None) };
-        let (include, threads, stop) = (folders(spec, context), context.global.workers(), context.stop.clone());
+        let include = [out.to_path_buf()].into_iter().chain(folders(spec, context)).unique().collect();
+        let (threads, stop) = (context.global.workers(), context.stop.clone());
         Ok(Some(Prover { command, include, stretch: self.stretch, threads, stop }))
     }
 }
@@ -64,35 +65,46 @@ fn folders(spec: &Path, context: &Context) -> Vec<PathBuf> {
     spec.parent().map(Path::to_path_buf).into_iter().chain(context.global.include.iter().cloned()).collect()
 }
 
-/// Writes the proof to `path`, has any `prover` check it, and adds the outcome to `report`.
-///
-/// `spec` is the file of the user's spec.
-pub fn emit(
-    request: &Request,
-    prover: Option<&Prover>,
-    spec: &Path,
-    path: &Path,
-    context: &Context,
-    report: &mut Report,
-) -> Result<()> {
-    let proof = proof::prove(request, prover, &mut |progress| report::note(&report::proof::progress_line(&progress)))?;
-    context.stop.wind_up();
-    write_generated(path, &proof.text)?;
-    for (name, text) in &proof.companions {
-        write_generated(&path.with_file_name(format!("{name}.tla")), text)?;
+/// Where a proof goes, and what checks it.
+pub struct Job<'a> {
+    /// The file of the user's spec.
+    pub spec: &'a Path,
+    pub path: &'a Path,
+    pub prover: Option<&'a Prover>,
+    /// So that the lack of a prover is worth a word.
+    pub wants_check: bool,
+}
+
+impl Job<'_> {
+    /// Writes the proof, has it checked, and adds the outcome to `report`.
+    pub fn run(&self, request: &Request, context: &Context, report: &mut Report) -> Result<()> {
+        let mut show = |progress| report::note(&report::proof::progress_line(&progress));
+        let proof = proof::prove(request, self.prover, &mut show)?;
+        context.stop.wind_up();
+        write_generated(self.path, &proof.text)?;
+        let companions =
+            proof.companions.iter().map(|(name, text)| (self.path.with_file_name(format!("{name}.tla")), text));
+        for (path, text) in companions.filter(|(path, _)| is_replaceable(path)) {
+            write_generated(&path, text)?;
+        }
+        let mut include = folders(self.spec, context);
+        include.retain(|folder| Some(&**folder) != self.path.parent());
+        report::proof::add(report, &proof, self.path, &include);
+        if self.wants_check && self.prover.is_none() {
+            report.line("There is no tlapm on PATH. Install TLAPS, or name the program with --tlapm.");
+        }
+        Ok(())
     }
-    let include = folders(spec, context).into_iter().filter(|folder| Some(&**folder) != path.parent()).collect_vec();
-    report::proof::add(report, &proof, path, &include);
-    Ok(())
 }
 
 pub fn run(args: &Args, context: &mut Context) -> Result<Report, Failure> {
     let (spec, mut model) = context.model(&args.spec)?;
     let config = context.config(&spec)?;
     let name = format!("{}_IndProofs", spec.name().strip_suffix("_Ind").unwrap_or(spec.name()));
-    let path = args.out.as_deref().or(spec.path().parent()).unwrap_or(Path::new("")).join(format!("{name}.tla"));
+    let folder = args.out.as_deref().or(spec.path().parent()).unwrap_or(Path::new(""));
+    let path = folder.join(format!("{name}.tla"));
     check_replaceable(&path)?;
-    let prover = args.tlapm.prover(spec.path(), context)?;
+    let prover = args.tlapm.prover(spec.path(), folder, context)?;
     let checked = config.invariants.iter().map(|name| name.text.clone()).collect_vec();
     let invariants = if args.invariant.is_empty() { &checked } else { &args.invariant };
     if invariants.is_empty() {
@@ -135,7 +147,11 @@ pub fn run(args: &Args, context: &mut Context) -> Result<Report, Failure> {
         graphs: &graphs,
         assumes_constraint: outcome.assumes_constraint,
     };
-    emit(&request, prover.as_ref(), spec.path(), &path, context, &mut report)?;
+    Job { spec: spec.path(), path: &path, prover: prover.as_ref(), wants_check: true }.run(
+        &request,
+        context,
+        &mut report,
+    )?;
     Ok(report)
 }
 
