@@ -7,6 +7,7 @@ use hashbrown::HashMap;
 use super::inputs::{Inputs, Path};
 use super::machine::{BUILD_COST, Machine};
 use super::memo::{MAX_INPUTS, Memo};
+use super::sieve::SieveKey;
 use super::term::{Bind, Code, Node, Routine, RoutineBody, Slot, Term};
 use super::uses::{Uses, UsesCache};
 use crate::model::ir::{Binder, Env, Expr, ExprId, Ir, Level, LocalId, RecursiveId};
@@ -18,6 +19,8 @@ const FOLDING_WORK: u64 = 20_000;
 const NESTING_PER_CHECK: u32 = 24;
 /// A guess at how often a loop's body runs.
 const LOOP_FACTOR: u64 = 4;
+/// What a derived input costs to read, as it is remembered itself.
+const DERIVED_COST: u64 = 4;
 
 /// A term, and what the compiler knows about it.
 #[derive(Clone)]
@@ -36,6 +39,10 @@ pub(super) enum Binding {
 }
 
 impl Binding {
+    pub fn is_constant(&self) -> bool {
+        matches!(self, Binding::Const(_))
+    }
+
     pub fn constants(env: &Env) -> impl Iterator<Item = (LocalId, Binding)> {
         env.iter().map(|&(local, value)| (local, Binding::Const(value)))
     }
@@ -75,6 +82,7 @@ pub(super) struct Compiler {
     shared: HashMap<(ExprId, States, bool), Compiled>,
 
     routines: HashMap<RoutineKey, usize>,
+    pub sieves: HashMap<SieveKey, Compiled>,
     /// Inside a routine, `Let`s from outside are evaluated by name: their slots may belong to another call.
     in_routine: bool,
 }
@@ -123,7 +131,15 @@ impl Compiled {
     }
 
     pub fn hiding(self, slots: &[Slot]) -> Compiled {
-        Compiled { inputs: self.inputs.outside(|slot| slots.contains(&slot)), ..self }
+        Compiled { inputs: self.inputs.outside(&|slot| slots.contains(&slot)), ..self }
+    }
+
+    /// Lets the terms around this one be remembered by its value, in place of its inputs. It must read no `Let` from outside.
+    pub fn into_input(self) -> Compiled {
+        if self.impure || self.constant().is_some() {
+            return self;
+        }
+        Compiled { inputs: self.inputs.behind(self.code.clone()), cost: DERIVED_COST, ..self }
     }
 
     fn wrapped(self, wrap: impl FnOnce(Code) -> Term) -> Compiled {
@@ -150,6 +166,7 @@ impl Compiler {
             uses: UsesCache::default(),
             shared: HashMap::new(),
             routines: HashMap::new(),
+            sieves: HashMap::new(),
             in_routine: false,
         }
     }
@@ -257,7 +274,7 @@ impl Compiler {
                 Compiled { impure: true, ..Compiled::over(Term::Effect(*effect, codes(&args)), id, &args) }
             }
             Expr::Bind { binder, local, domain, body } => {
-                let domain = self.value(*domain);
+                let domain = self.domain(*binder, *local, *domain, *body);
                 let slot = self.bind(*local);
                 let guard = guard && matches!(binder, Binder::Exists | Binder::Forall);
                 let body = self.expr(*body, guard);
@@ -308,8 +325,9 @@ impl Compiler {
 
     /// Folds a term that reads nothing, and remembers the results of one that costs more than a lookup.
     pub fn finish(&mut self, mut compiled: Compiled) -> Compiled {
-        let paths = compiled.inputs.paths();
-        if !compiled.impure && paths.is_empty() {
+        let (paths, derived): (_, Box<[Code]>) =
+            (compiled.inputs.paths(), compiled.inputs.derived().cloned().collect());
+        if !compiled.impure && paths.is_empty() && derived.is_empty() {
             self.machine.work_limit = self.machine.work + FOLDING_WORK;
             let order_uses = self.machine.order_uses;
             let folded = self.machine.value(&compiled.code);
@@ -322,12 +340,13 @@ impl Compiler {
                 return Compiled::leaf(Term::Const(value), compiled.code.origin);
             }
         }
-        let lookup_cost = 2 + paths.iter().map(|path| path.size() as u64).sum::<u64>();
-        if !compiled.impure && paths.len() <= MAX_INPUTS && compiled.cost > lookup_cost + 3 {
+        let lookup_cost =
+            2 + DERIVED_COST * derived.len() as u64 + paths.iter().map(|path| path.size() as u64).sum::<u64>();
+        if !compiled.impure && paths.len() + derived.len() <= MAX_INPUTS && compiled.cost > lookup_cost + 3 {
             drop_inner_memos(&mut compiled);
             self.machine.memos.push(Memo::default());
-            let (table, inputs) = (self.machine.memos.len() - 1, compiled.inputs.paths().into());
-            compiled = compiled.wrapped(|body| Term::Memo { table, inputs, body });
+            let (table, paths) = (self.machine.memos.len() - 1, compiled.inputs.paths().into());
+            compiled = compiled.wrapped(|body| Term::Memo { table, paths, derived, body });
         }
         if compiled.height > NESTING_PER_CHECK {
             compiled = Compiled { height: 0, ..compiled.wrapped(Term::Deeper) };
@@ -423,7 +442,7 @@ impl Compiler {
     }
 
     /// Runs `compile` where no `Let` from outside is in scope, for code that will be reached from other places too.
-    fn detached<T>(&mut self, compile: impl FnOnce(&mut Compiler) -> T) -> T {
+    pub fn detached<T>(&mut self, compile: impl FnOnce(&mut Compiler) -> T) -> T {
         let outer = (std::mem::take(&mut self.lets), std::mem::replace(&mut self.in_routine, true), self.bound.clone());
         let result = compile(self);
         (self.lets, self.in_routine, self.bound) = outer;
@@ -457,8 +476,25 @@ impl Compiler {
                 });
             }
         }
+        if self.is_mapping(id) {
+            compiled = compiled.into_input();
+        }
         self.shared.insert(key, compiled.clone());
         compiled
+    }
+
+    /// Is this a definition that computes a function or a set from the state alone, as a refinement mapping does?
+    pub fn is_mapping(&mut self, id: ExprId) -> bool {
+        let builds = matches!(
+            self.ir.expr(self.ir.unwrapped(id)),
+            Expr::Bind { binder: Binder::Function | Binder::Filter | Binder::Map, .. }
+        );
+        let is_named = matches!(self.ir.expr(id), Expr::Named { args, .. } if args.is_empty());
+        builds
+            && is_named
+            && !self.states.initial
+            && self.ir.level(id) > Level::Constant
+            && self.uses(id).locals.is_empty()
     }
 
     /// The number of a recursive definition's code, and a stand-in for what that code reads besides its arguments.
@@ -522,9 +558,9 @@ fn drop_inner_memos(whole: &mut Compiled) {
         _ => return,
     };
     for operand in operands {
-        if let Term::Memo { inputs, body, .. } = &operand.term
+        if let Term::Memo { paths, derived, body, .. } = &operand.term
             && operand.names.is_empty()
-            && whole.inputs.same_as(inputs)
+            && whole.inputs.same_as(paths, derived)
         {
             *operand = body.clone();
         }

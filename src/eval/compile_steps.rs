@@ -88,7 +88,7 @@ impl Compiler {
     fn steps_here(&mut self, id: ExprId, draft: &mut Draft) {
         let ir = self.ir.clone();
         let assigning_level = if self.states.initial { Level::State } else { Level::Action };
-        if ir.level(id) < assigning_level {
+        if ir.level(id) < assigning_level && !matches!(ir.expr(id), Expr::And(_)) {
             return draft.test(self.expr(id, !draft.first_only));
         }
         match ir.expr(id) {
@@ -108,11 +108,14 @@ impl Compiler {
             Expr::If(condition, then, otherwise) => self.conditional(*condition, *then, Some(*otherwise), draft),
             Expr::Implies(condition, then) => self.conditional(*condition, *then, None, draft),
             Expr::Bind { binder: Binder::Exists, local, domain, body } => {
-                let domain = self.value(*domain);
+                let domain = self.domain(Binder::Exists, *local, *domain, *body);
                 let slot = self.bind(*local);
-                let mut inner = draft.nested();
-                self.steps(*body, &mut inner);
-                self.exists(id, slot, domain, inner, draft);
+                if !draft.past_guards && domain.constant().is_none() {
+                    let truth = Compiled::leaf(Term::Const(Value::TRUE), id);
+                    draft.guards.push(self.binder(id, Binder::Exists, slot, domain.clone(), truth, false));
+                }
+                let (domain, body) = (draft.term(domain), self.block(*body, draft));
+                draft.push(Step::Exists { slot, domain, body });
             }
             Expr::Bind { binder: Binder::Forall, local, domain, body } => {
                 let domain = draft.term(self.value(*domain));
@@ -155,28 +158,6 @@ impl Compiler {
         let otherwise = otherwise.map_or_else(Block::default, |otherwise| self.block(otherwise, draft));
         let condition = draft.term(condition);
         draft.push(Step::If(condition, then, otherwise));
-    }
-
-    /// Moves the body's first tests into a filter of the domain, where a memo can answer for all elements at once.
-    fn exists(&mut self, id: ExprId, slot: Slot, mut domain: Compiled, mut body: Draft, draft: &mut Draft) {
-        let readable = domain.inputs.slots();
-        let filters = body.guards.iter().zip(&body.steps).take_while(|(guard, step)| {
-            let reads_no_more = guard.inputs.slots().iter().all(|read| *read == slot || readable.contains(read));
-            matches!(step, Step::Test(_)) && !guard.impure && reads_no_more
-        });
-        let filters: Vec<_> = filters.map(|(guard, _)| guard.clone()).collect();
-        let is_small = !matches!(self.ir.expr(domain.code.origin), Expr::Op(Op::Functions | Op::Product(_), _));
-        if !filters.is_empty() && !draft.first_only && is_small && domain.constant().is_none_or(Value::is_listable) {
-            body.steps.drain(..filters.len());
-            let test = self.and(id, filters);
-            domain = self.binder(id, Binder::Filter, slot, domain, test, false);
-        }
-        if !draft.past_guards {
-            let truth = Compiled::leaf(Term::Const(Value::TRUE), id);
-            draft.guards.push(self.binder(id, Binder::Exists, slot, domain.clone(), truth, false));
-        }
-        let (domain, body) = (draft.term(domain), draft.adopt(body));
-        draft.push(Step::Exists { slot, domain, body });
     }
 
     fn assignment(&mut self, id: ExprId, op: Op, slot: Slot, source: ExprId, draft: &mut Draft) {
@@ -237,7 +218,7 @@ impl Compiler {
         self.steps(action, &mut draft);
         let mut search =
             Compiled::over(Term::Enabled { next, steps: draft.steps.into() }, id, &draft.terms).costing(BUILD_COST);
-        search.inputs = search.inputs.outside(|slot| slot >= first_local);
+        search.inputs = search.inputs.outside(&|slot| slot >= first_local);
         search
     }
 }

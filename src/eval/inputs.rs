@@ -1,12 +1,15 @@
 //! What a compiled term reads, as finely as can be told before running it: the key of its memo.
 
+use std::sync::Arc;
+
 use smallvec::SmallVec;
 
-use super::term::Slot;
+use super::term::{Code, Slot};
 use crate::value::Value;
 
 /// Past this many paths, those of one slot merge into the slot.
 const MAX_PATHS: usize = 8;
+const MAX_DERIVED: usize = 6;
 
 /// A slot, and keys to apply to it in turn.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -48,6 +51,10 @@ impl Path {
         self.read(slots)
     }
 
+    fn covers(&self, longer: &Path) -> bool {
+        self.slot == longer.slot && longer.keys.starts_with(&self.keys)
+    }
+
     pub fn size(&self) -> usize {
         1 + self.keys.iter().map(|key| if let Key::Path(path) = key { path.size() } else { 1 }).sum::<usize>()
     }
@@ -68,39 +75,72 @@ impl Path {
     }
 }
 
-/// Paths whose values decide a term's result.
-#[derive(Clone, Debug, Default)]
-pub(super) struct Inputs(SmallVec<[Path; 2]>);
+/// A term that takes far fewer values than its own inputs do, such as a refinement mapping, and stands in for them.
+#[derive(Clone)]
+pub(super) struct Derived {
+    pub code: Code,
+    inputs: Arc<Inputs>,
+}
+
+/// Paths and terms whose values decide a term's result.
+#[derive(Clone, Default)]
+pub(super) struct Inputs {
+    paths: SmallVec<[Path; 2]>,
+    derived: Vec<Derived>,
+}
 
 impl Inputs {
     pub fn paths(&self) -> &[Path] {
-        &self.0
+        &self.paths
+    }
+
+    /// The derived inputs that the paths do not decide anyway.
+    pub fn derived(&self) -> impl Iterator<Item = &Code> {
+        let is_decided = |derived: &Derived| {
+            derived.inputs.derived.is_empty()
+                && derived.inputs.paths.iter().all(|path| self.paths.iter().any(|known| known.covers(path)))
+        };
+        self.derived.iter().filter(move |derived| !is_decided(derived)).map(|derived| &derived.code)
+    }
+
+    /// Just the value of `code`, which has these inputs.
+    pub fn behind(self, code: Code) -> Inputs {
+        Inputs { paths: SmallVec::new(), derived: vec![Derived { code, inputs: Arc::new(self) }] }
+    }
+
+    fn add_derived(&mut self, derived: &Derived) {
+        if self.derived.iter().any(|known| Arc::ptr_eq(&known.code, &derived.code)) {
+            return;
+        }
+        if self.derived.len() < MAX_DERIVED { self.derived.push(derived.clone()) } else { self.merge(&derived.inputs) }
     }
 
     /// The slots that the paths mention, ascending.
     pub fn slots(&self) -> Vec<Slot> {
         let mut slots = Vec::new();
-        self.0.iter().for_each(|path| path.each_slot(&mut |slot| slots.push(slot)));
+        self.paths.iter().for_each(|path| path.each_slot(&mut |slot| slots.push(slot)));
+        slots.extend(self.derived.iter().flat_map(|derived| derived.inputs.slots()));
         slots.sort_unstable();
         slots.dedup();
         slots
     }
 
     pub fn add(&mut self, path: &Path) {
-        let covers = |short: &Path, long: &Path| short.slot == long.slot && long.keys.starts_with(&short.keys);
-        if let Some(wider) = self.0.iter().find(|known| covers(known, path)) {
+        if let Some(wider) = self.paths.iter().find(|known| known.covers(path)) {
             let known_keys = wider.keys.len();
             return self.add_keys(&path.keys[known_keys..]);
         }
-        let (narrower, rest): (SmallVec<[Path; 2]>, _) = self.0.drain(..).partition(|known| covers(path, known));
-        self.0 = rest;
-        self.0.push(path.clone());
+        let (narrower, rest): (SmallVec<[Path; 2]>, _) = self.paths.drain(..).partition(|known| path.covers(known));
+        self.paths = rest;
+        self.paths.push(path.clone());
         for known in narrower {
             self.add_keys(&known.keys[path.keys.len()..]);
         }
-        if self.0.len() > MAX_PATHS {
-            let slots = self.0.iter().filter(|known| !known.keys.is_empty()).map(|known| known.slot);
-            if let Some(busiest) = slots.max_by_key(|&slot| self.0.iter().filter(|known| known.slot == slot).count()) {
+        if self.paths.len() > MAX_PATHS {
+            let slots = self.paths.iter().filter(|known| !known.keys.is_empty()).map(|known| known.slot);
+            if let Some(busiest) =
+                slots.max_by_key(|&slot| self.paths.iter().filter(|known| known.slot == slot).count())
+            {
                 self.add(&Path::slot(busiest));
             }
         }
@@ -115,13 +155,21 @@ impl Inputs {
     }
 
     pub fn merge(&mut self, other: &Inputs) {
-        other.0.iter().for_each(|path| self.add(path));
+        other.paths.iter().for_each(|path| self.add(path));
+        other.derived.iter().for_each(|derived| self.add_derived(derived));
     }
 
     /// The inputs as seen from outside the scope of some local slots.
-    pub fn outside(&self, is_local: impl Fn(Slot) -> bool) -> Inputs {
+    pub fn outside(&self, is_local: &dyn Fn(Slot) -> bool) -> Inputs {
         let mut outer = Inputs::default();
-        let mut pending: Vec<&Path> = self.0.iter().rev().collect();
+        for derived in &self.derived {
+            if derived.inputs.slots().into_iter().any(is_local) {
+                outer.merge(&derived.inputs.outside(is_local))
+            } else {
+                outer.add_derived(derived)
+            }
+        }
+        let mut pending: Vec<&Path> = self.paths.iter().rev().collect();
         while let Some(path) = pending.pop() {
             let mut kept = 0;
             if !is_local(path.slot) {
@@ -136,7 +184,9 @@ impl Inputs {
         outer
     }
 
-    pub fn same_as(&self, paths: &[Path]) -> bool {
-        self.0.len() == paths.len() && paths.iter().all(|path| self.0.contains(path))
+    pub fn same_as(&self, paths: &[Path], derived: &[Code]) -> bool {
+        self.paths.len() == paths.len()
+            && paths.iter().all(|path| self.paths.contains(path))
+            && self.derived().count() == derived.len()
     }
 }

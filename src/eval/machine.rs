@@ -168,7 +168,8 @@ impl Machine {
                 let branch = if self.test(condition)? { then } else { otherwise };
                 self.value(branch)
             }
-            Term::Memo { table, inputs, body } => self.remembered(*table, inputs, body),
+            Term::Memo { table, paths, derived, body } => self.remembered(*table, paths, derived, body),
+            Term::Sieve { set, slot, test, table } => self.sieve(set, *slot, test, *table),
             Term::Op(op, args) => self.operate(op, args),
             Term::Bind(bind) => self.bind(bind, node),
             _ => self.rare(node),
@@ -221,6 +222,7 @@ impl Machine {
                 let value = self.value(body)?;
                 Ok(*self.ir.node(node.origin).constant.get_or_init(|| value))
             }
+            Term::Either(first, second) => self.value(first).or_else(|_| self.value(second)),
             Term::Deeper(body) => deeper(|| self.value(body)),
             Term::Fail(error) => Err(error.clone()),
             _ => unreachable!("`term` runs the common terms"),
@@ -243,27 +245,41 @@ impl Machine {
     }
 
     #[inline(always)]
-    fn remembered(&mut self, table: usize, inputs: &[Path], body: &Node) -> Result<Value> {
+    fn remembered(&mut self, table: usize, paths: &[Path], derived: &[Code], body: &Node) -> Result<Value> {
         let asleep = &mut self.memos[table].asleep;
         if *asleep > 0 {
             *asleep -= 1;
             return self.compound(body);
         }
         let (mut keys, mut hash) = ([Value::UNSET; memo::MAX_INPUTS], 0);
-        for (key, input) in keys.iter_mut().zip(inputs) {
+        for (key, input) in keys.iter_mut().zip(paths) {
             let Some(value) = input.read(&self.slots) else { return self.compound(body) };
             (*key, hash) = (value, memo::mix(hash, value));
         }
-        let keys = &keys[..inputs.len()];
+        for (key, input) in keys[paths.len()..].iter_mut().zip(derived) {
+            let Ok(value) = self.compound(input) else {
+                // The body may guard against this, and errors are slow to make.
+                self.memos[table].asleep = 1 << 12;
+                return self.compound(body);
+            };
+            (*key, hash) = (value, memo::mix(hash, value));
+        }
+        let keys = &keys[..paths.len() + derived.len()];
         if let Some(result) = self.memos[table].get(hash, keys) {
             return Ok(result);
         }
         let (work, order_uses) = (self.work, self.order_uses);
         let result = self.compound(body)?;
         if self.order_uses == order_uses {
-            self.memos[table].put(hash, keys, result, self.work - work, &mut self.memo_budget);
+            self.remember(table, hash, keys, result, work);
         }
         Ok(result)
+    }
+
+    /// `since` is the machine's work when it began on the result.
+    #[inline]
+    pub fn remember(&mut self, table: usize, hash: u64, keys: &[Value], result: Value, since: u64) {
+        self.memos[table].put(hash, keys, result, self.work - since, &mut self.memo_budget);
     }
 
     #[inline(never)]

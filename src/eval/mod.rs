@@ -17,6 +17,7 @@ mod machine;
 mod memo;
 mod next_state;
 mod shortcuts;
+mod sieve;
 mod term;
 mod uses;
 

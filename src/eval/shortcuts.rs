@@ -13,6 +13,8 @@ use crate::value::{Value, deeper};
 
 /// A longer path is not worth reading in one piece.
 const MAX_PATH_SIZE: usize = 12;
+/// A mapping with a domain up to this size is built whole, and then looked into.
+const MAX_MAPPING_SIZE: u64 = 64;
 
 static OUTSIDE_DOMAIN: Native = Native {
     name: "function application",
@@ -162,6 +164,9 @@ impl Compiler {
             written = *body;
         }
         let &Expr::Bind { binder: Binder::Function, local, domain, body } = ir.expr(written) else {
+            if let Some(part) = key.constant().and_then(|key| self.plain_part(function, key)) {
+                return self.look_into(function, &mut |compiler, _| compiler.value(part));
+            }
             let function = self.value(function);
             return self.operation(id, Op::Apply, vec![function, key]);
         };
@@ -170,7 +175,7 @@ impl Compiler {
         {
             return self.operation(id, Op::Apply, vec![function, key]);
         }
-        self.look_into(function, &mut |compiler, _| {
+        let one_value = self.look_into(function, &mut |compiler, _| {
             compiler.with(id, Some(local), key.clone(), |compiler, key| {
                 let in_domain = compiler.membership(id, key.clone(), domain);
                 let outside =
@@ -178,7 +183,26 @@ impl Compiler {
                 let body = compiler.value(body);
                 compiler.branch(id, in_domain, body, outside)
             })
-        })
+        });
+        let is_small = |domain: Compiled| {
+            domain.constant().and_then(Value::size_hint).is_some_and(|size| size <= MAX_MAPPING_SIZE)
+        };
+        if !self.is_mapping(function) || one_value.impure || !self.folded(domain).is_some_and(is_small) {
+            return one_value;
+        }
+        let parts = vec![self.value(function), key];
+        let lookup = self.operation(id, Op::Apply, parts);
+        Compiled::over(Term::Either(lookup.code.clone(), one_value.code), id, [&lookup])
+    }
+
+    /// The component at `key`, if this is a tuple of variables and the like, which cannot fail.
+    fn plain_part(&self, tuple: ExprId, key: Value) -> Option<ExprId> {
+        let Expr::Op(Op::Tuple, parts) = self.ir.expr(self.ir.unwrapped(tuple)) else { return None };
+        let is_plain = |&part: &ExprId| {
+            matches!(self.ir.expr(self.ir.unwrapped(part)), Expr::Var(_) | Expr::Const(_) | Expr::Local(_))
+        };
+        let index = usize::try_from(key.as_int().ok()?).ok()?.checked_sub(1)?;
+        parts.get(index).copied().filter(|_| parts.iter().all(is_plain))
     }
 
     /// Tuples of one length, such as `vars'` and `vars`, are compared part by part.

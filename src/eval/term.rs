@@ -84,11 +84,22 @@ pub(super) enum Term {
         next: Range<Slot>,
         steps: Block,
     },
+    /// The key is the values of `paths`, then of `derived`.
     Memo {
         table: usize,
-        inputs: Box<[Path]>,
+        paths: Box<[Path]>,
+        derived: Box<[Code]>,
         body: Code,
     },
+    /// The elements of `set` for which `test`, which reads only `slot`, is not false.
+    Sieve {
+        set: Code,
+        slot: Slot,
+        test: Code,
+        table: usize,
+    },
+    /// Two ways to one value. The second is for where the first fails.
+    Either(Code, Code),
     /// A closed constant, shared by all evaluators through the IR's node.
     Once(Code),
     /// Makes sure of stack space. One stands at every few levels of nesting.
