@@ -7,7 +7,7 @@ use std::ops::Range;
 use hashbrown::HashMap;
 
 use super::symbolic::Entry;
-use super::{Circuit, Form, Lit, Shape, Sym};
+use super::{Circuit, Form, Lit, Shape, Sym, ones};
 use crate::diagnostic::Result;
 use crate::value::{Value, Values, deeper};
 
@@ -80,6 +80,13 @@ fn bit(row: &[u64], atom: usize) -> bool {
     row[atom / 64] >> (atom % 64) & 1 == 1
 }
 
+/// Which of `count` atoms from `first` on are set, as offsets.
+fn set_bits(row: &[u64], first: usize, count: usize) -> impl Iterator<Item = usize> {
+    let words = first / 64..(first + count).div_ceil(64);
+    let atoms = words.flat_map(move |word| ones(row[word]).map(move |bit| word * 64 + bit));
+    atoms.filter_map(move |atom| atom.checked_sub(first)).take_while(move |&offset| offset < count)
+}
+
 fn set_bit(row: &mut [u64], atom: usize) {
     row[atom / 64] |= 1 << (atom % 64);
 }
@@ -132,13 +139,16 @@ impl Slot {
     }
 
     fn decode(&self, row: &[u64]) -> Value {
-        let chosen = |&alternative: &usize| self.atom_of(alternative).is_some_and(|atom| bit(row, atom));
-        let alternative = (0..self.alternatives).find(chosen).unwrap_or(0);
+        let alternative = match self.alternatives {
+            0 | 1 => 0,
+            2 => usize::from(bit(row, self.atoms.start)),
+            count => set_bits(row, self.atoms.start, count).next().unwrap_or(0),
+        };
         match (self.scalars.values.get(alternative), &self.set, &self.function) {
             (Some(&scalar), ..) => scalar,
             (_, Some((first, universe)), _) if alternative == self.scalars.values.len() => {
-                let present = universe.values.iter().zip(*first..).filter(|&(_, atom)| bit(row, atom));
-                Value::sorted_set(&present.map(|(&element, _)| element).collect::<Values>())
+                let present = set_bits(row, *first, universe.values.len());
+                Value::sorted_set(&present.map(|index| universe.values[index]).collect::<Values>())
             }
             (.., Some((keys, fields))) => {
                 let present = keys.values.iter().zip(fields).filter(|(_, field)| field.0.is_none_or(|a| bit(row, a)));
@@ -344,6 +354,10 @@ impl Layout {
     /// The state of a well-formed row.
     pub fn decode(&self, row: &[u64]) -> Vec<Value> {
         self.variables.iter().map(|slot| slot.decode(row)).collect()
+    }
+
+    pub fn decode_variable(&self, row: &[u64], variable: usize) -> Value {
+        self.variables[variable].decode(row)
     }
 
     /// In a new circuit, input `a` becomes atom `a`.

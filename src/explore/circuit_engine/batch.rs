@@ -29,10 +29,10 @@ pub struct Batch {
     pub successors: Vec<Successor>,
     pub rows: Vec<u64>,
     count: usize,
-    /// Indices of `successors`, by parent and then by move.
-    pub order: Vec<u32>,
+    /// Indices of the `successors` that are within the constraints, by parent and then by move.
+    order: Vec<u32>,
     /// For each parent, where its successors end in `order`.
-    pub ends: Vec<u32>,
+    ends: Vec<u32>,
     /// For each run of [`LANES`] successors, the liveness predicates of their steps.
     pub step_labels: Vec<Lanes>,
     columns: Vec<Lanes>,
@@ -40,6 +40,9 @@ pub struct Batch {
     fingerprints: Vec<Fingerprint>,
     scratch: Scratch,
 }
+
+/// Takes rows, their columns and some of their lanes, and gives those in which an invariant may not hold.
+type Doubted<'a> = &'a mut dyn FnMut(&[u64], &[Lanes], Lanes) -> Lanes;
 
 #[derive(Default)]
 struct Scratch {
@@ -86,7 +89,7 @@ fn at_least<T: Clone + Default>(items: &mut Vec<T>, length: usize) {
 }
 
 impl Batch {
-    pub fn expand(&mut self, compiled: &Compiled, parents: &[u64], step_predicates: usize, invariants: usize) {
+    pub fn expand(&mut self, compiled: &Compiled, parents: &[u64], step_predicates: usize, doubted: Doubted) {
         let count = parents.len() / compiled.words;
         transpose(parents, compiled.words, &mut self.columns);
         compiled.expansion.run(&self.columns, &mut self.outputs);
@@ -99,7 +102,7 @@ impl Batch {
                 1 => self.generate(compiled, parents, live, 1),
                 images => self.generate(compiled, parents, live, images),
             });
-            let suspects = self.judge(compiled, parents, step_predicates, invariants);
+            let suspects = self.judge(compiled, parents, step_predicates, doubted);
             if !suspects.any() {
                 break;
             }
@@ -208,7 +211,7 @@ impl Batch {
     }
 
     /// Marks the successors that constraints cut, labels the steps, and returns the parents that need a closer look.
-    fn judge(&mut self, compiled: &Compiled, parents: &[u64], step_predicates: usize, invariants: usize) -> Lanes {
+    fn judge(&mut self, compiled: &Compiled, parents: &[u64], step_predicates: usize, doubted: Doubted) -> Lanes {
         let mut suspects = Lanes::NONE;
         if compiled.constraints.is_none() && compiled.steps.is_none() {
             return suspects;
@@ -240,9 +243,7 @@ impl Batch {
             }
             let cut = used & !within;
             if cut.any() {
-                compiled.invariants.run(columns, registers);
-                (0..invariants)
-                    .for_each(|index| suspect = suspect | (cut & compiled.invariants.output(index, registers)));
+                suspect = suspect | doubted(rows, columns, cut & !suspect);
                 cut.ones().for_each(|lane| successors[lane].is_within = false);
             }
             (suspect & used).ones().for_each(|lane| suspects.set(successors[lane].parent.into()));
@@ -250,15 +251,23 @@ impl Batch {
         suspects
     }
 
+    /// Indices of [`Batch::successors`], in the search's order, without those that are cut.
+    pub fn successors_of(&self, parents: std::ops::Range<usize>) -> &[u32] {
+        let start = |parent: usize| parent.checked_sub(1).map_or(0, |before| self.ends[before] as usize);
+        &self.order[start(parents.start)..start(parents.end)]
+    }
+
     fn sort(&mut self, parents: usize) {
         let successors = &self.successors[..self.count];
         self.ends.clear();
-        self.ends.resize(parents, 0);
-        successors.iter().for_each(|successor| self.ends[usize::from(successor.parent)] += 1);
+        // The successors that are cut go last, as if they had one more parent.
+        self.ends.resize(parents + 1, 0);
+        let group = |successor: &Successor| if successor.is_within { usize::from(successor.parent) } else { parents };
+        successors.iter().for_each(|successor| self.ends[group(successor)] += 1);
         self.ends.iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
         at_least(&mut self.order, self.count);
         for (index, successor) in (0..).zip(successors) {
-            let end = &mut self.ends[usize::from(successor.parent)];
+            let end = &mut self.ends[group(successor)];
             self.order[*end as usize] = index;
             *end += 1;
         }

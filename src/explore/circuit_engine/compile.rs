@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 use std::sync::atomic::AtomicU64;
-use std::sync::{Mutex, RwLock};
+use std::sync::{Arc, Mutex, RwLock};
 
 use itertools::Itertools;
 
@@ -13,14 +13,19 @@ use crate::circuit::{
     transpose,
 };
 use crate::diagnostic::{Diagnostic, Error, ErrorKind, Result};
+use crate::eval::{Evaluator, Uses};
 use crate::explore::fingerprint::{Fingerprint, Place};
 use crate::explore::liveness::Predicate;
 use crate::explore::task::Task;
 use crate::model::Formula;
+use crate::model::ir::{Expr, ExprId};
 use crate::value::Value;
 
 /// Wider rows would cost more than the evaluator does.
 const MAX_ATOMS: usize = 1 << 15;
+
+/// A conjunct that takes more work than this to ground would run faster on the evaluator.
+const MAX_CONJUNCT_WORK: u64 = 400_000;
 
 /// The outputs of [`Compiled::expansion`] start with this, then the liveness predicates of a state.
 pub const ESCAPES: usize = 0;
@@ -44,6 +49,16 @@ pub struct Write {
     pub output: u32,
 }
 
+/// A conjunct of an invariant.
+#[derive(Clone)]
+pub struct Conjunct {
+    pub invariant: String,
+    pub expr: ExprId,
+    pub uses: Arc<Uses>,
+    /// Why it stays on the evaluator, if it does.
+    pub left_out: Option<Error>,
+}
+
 /// What the workers report, for deciding when to compile again.
 #[derive(Default)]
 pub struct Escapes {
@@ -64,7 +79,8 @@ pub struct Compiled {
     pub expansion: Program,
     pub moves: Vec<Move>,
     pub writes: Vec<Write>,
-    /// For each invariant, where it is not known to hold.
+    pub conjuncts: Vec<Conjunct>,
+    /// For each conjunct, where it is not known to hold.
     pub invariants: Program,
     pub constraints: Option<Program>,
     /// Action constraints and properties. Its inputs are the atoms of a state, then those of a successor.
@@ -85,13 +101,40 @@ struct Compiler<'a> {
     left_out: Vec<(String, Error)>,
 }
 
-/// `budget` is as in [`Circuit::set_budget`].
-pub fn compile(task: &Task, shapes: &[Shape], samples: &[&Step], budget: u64) -> Result<Compiled> {
+fn conjuncts(task: &Task, evaluator: &mut Evaluator) -> Vec<Conjunct> {
+    let (ir, mut found) = (&task.model.ir, Vec::new());
+    for invariant in &task.model.invariants {
+        let mut pending = vec![invariant.expr];
+        while let Some(expr) = pending.pop() {
+            match ir.expr(ir.unwrapped(expr)) {
+                Expr::And(items) => pending.extend(items.iter().rev()),
+                _ => found.push(Conjunct {
+                    invariant: invariant.name.clone(),
+                    expr,
+                    uses: evaluator.uses(expr),
+                    left_out: None,
+                }),
+            }
+        }
+    }
+    found
+}
+
+/// `budget` is as in [`Circuit::set_budget`]. What was too large for an `earlier` circuit is not tried again.
+pub fn compile(
+    task: &Task,
+    shapes: &[Shape],
+    samples: &[&Step],
+    earlier: Option<&Compiled>,
+    budget: u64,
+) -> Result<Compiled> {
     let layout = Layout::new(shapes);
     if layout.atom_count() > MAX_ATOMS {
         return Err(Diagnostic::new(ErrorKind::Unsupported, format!("a state has more than {MAX_ATOMS} atoms")));
     }
-    let view = View::new(task.model, &mut task.evaluator());
+    let mut evaluator = task.evaluator();
+    let view = View::new(task.model, &mut evaluator);
+    let mut conjuncts = earlier.map_or_else(|| conjuncts(task, &mut evaluator), |earlier| earlier.conjuncts.clone());
     let mut grounder = Grounder::new(task.model);
     grounder.left_out = Some(Vec::new());
     grounder.circuit.samples = Some(columns_of(&layout, samples));
@@ -103,7 +146,7 @@ pub fn compile(task: &Task, shapes: &[Shape], samples: &[&Step], budget: u64) ->
     compiler.grounder.circuit.set_budget(budget);
     let (expansion, moves, writes) = compiler.expansion()?;
     let (constraints, steps) = (compiler.constraints()?, compiler.steps()?);
-    let invariants = compiler.invariants(budget);
+    let invariants = compiler.invariants(&mut conjuncts);
     let (images, keys) = keys(task, &view, &layout);
     Ok(Compiled {
         words: (layout.atom_count() + 1).div_ceil(64),
@@ -114,6 +157,7 @@ pub fn compile(task: &Task, shapes: &[Shape], samples: &[&Step], budget: u64) ->
         expansion,
         moves,
         writes,
+        conjuncts,
         invariants,
         constraints,
         steps,
@@ -271,18 +315,15 @@ impl Compiler<'_> {
         Ok(Some(Program::new(&self.circuit().gates, &outputs)))
     }
 
-    /// An invariant that does not ground is left to the evaluator by itself.
-    fn invariants(&mut self, budget: u64) -> Program {
-        let (invariants, mut outputs) = (&self.task.model.invariants, Vec::new());
-        for invariant in invariants {
-            self.circuit().set_budget(budget / invariants.len().min(2) as u64);
-            outputs.push(match self.all(std::slice::from_ref(invariant), &[]) {
-                Ok(holds) => self.circuit().gates.or(holds.fails, !holds.value),
-                Err(reason) => {
-                    self.left_out.push((invariant.name.clone(), reason));
-                    Lit::TRUE
-                }
-            });
+    fn invariants(&mut self, conjuncts: &mut [Conjunct]) -> Program {
+        self.grounder.left_out = None;
+        let mut outputs = vec![Lit::TRUE; conjuncts.len()];
+        for (conjunct, doubt) in conjuncts.iter_mut().zip(&mut outputs).filter(|pair| pair.0.left_out.is_none()) {
+            self.circuit().set_budget(MAX_CONJUNCT_WORK);
+            match self.grounder.holds(conjunct.expr, &[], &self.current.values, &[]) {
+                Ok(holds) => *doubt = self.circuit().gates.or(holds.fails, !holds.value),
+                Err(reason) => conjunct.left_out = Some(reason),
+            }
         }
         Program::new(&self.circuit().gates, &outputs)
     }

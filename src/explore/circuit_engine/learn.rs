@@ -2,6 +2,7 @@
 //!
 //! Nothing here is trusted: what the shapes leave out escapes to the evaluator, and is learned next time.
 
+use std::borrow::Cow;
 use std::time::{Duration, Instant};
 
 use rand::rngs::SmallRng;
@@ -80,17 +81,25 @@ impl<'a> Learner<'a> {
     }
 
     /// Learns a state beside one that is known, and gives it with the columns of its view.
-    fn learn(&mut self, state: &[Value], known: &[Value]) -> Option<Vec<Value>> {
+    fn learn<'s>(&mut self, state: &'s [Value], known: &[Value]) -> Option<Cow<'s, [Value]>> {
         let columns = self.view.columns(&mut self.evaluator, state).ok()?;
-        for (column, (shape, &value)) in self.shapes.iter_mut().zip(&columns).enumerate() {
+        for (column, (shape, &value)) in self.shapes.iter_mut().zip(columns.iter()).enumerate() {
             shape.learn_beside(value, known.get(column).copied().unwrap_or(Value::UNSET));
         }
         Some(columns)
     }
 
+    /// Learns states that stand one after another.
+    pub fn learn_all(&mut self, states: &[Value]) {
+        let mut last = Cow::default();
+        for state in states.chunks(self.task.width().max(1)) {
+            last = self.learn(state, &last).unwrap_or_default();
+        }
+    }
+
     /// Learns from `starts` and their successors, then spends `time` on walks of up to `depth` steps from them.
     pub fn explore(&mut self, starts: &[&[Value]], depth: usize, time: Duration) {
-        let mut last = Vec::new();
+        let mut last = Cow::default();
         let mut ahead = Vec::new();
         for start in starts {
             let Some(columns) = self.learn(start, &last) else { continue };
@@ -126,10 +135,14 @@ impl<'a> Learner<'a> {
             self.checks.state_is_within(&mut self.evaluator, next).unwrap_or(false)
                 && self.checks.step_is_within(&mut self.evaluator, state, next).unwrap_or(false)
         });
-        self.samples[reservoir].offer(&mut self.random, columns, chosen.as_ref().map_or(columns, |choice| &choice.2));
+        self.samples[reservoir].offer(
+            &mut self.random,
+            columns,
+            chosen.as_ref().map_or(columns, |choice| &choice.2[..]),
+        );
         let (_, action, next) = chosen?;
         self.taken[action] += 1;
-        Some(next)
+        Some(next.into_owned())
     }
 }
 

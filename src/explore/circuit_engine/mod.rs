@@ -5,6 +5,7 @@
 //! as that takes, and the evaluator takes over if it proves faster. All of this goes by the clock, which is harmless:
 //! the engines give the same results.
 
+mod audit;
 mod batch;
 mod compile;
 mod engine;
@@ -23,6 +24,7 @@ use super::EngineChoice;
 use super::engine::RowSlice;
 use super::search::Search;
 use super::task::Task;
+use super::wave::deal;
 use crate::circuit::{Circuit, Program};
 use crate::diagnostic::Result;
 use crate::value::Value;
@@ -41,6 +43,10 @@ const WORK_PER_SECOND: f64 = 20e6;
 const MIN_WALK: f64 = 0.002;
 /// How many of the last wave's states to learn from.
 const STARTS: usize = 128;
+/// How many blocks of the waiting states to learn the shapes of.
+const MAX_BLOCKS: usize = 512;
+/// Roughly, what one gate costs one worker for one state.
+const GATE_SECONDS: f64 = 2e-12;
 
 /// A stretch of the search on one engine.
 struct Stint {
@@ -114,7 +120,9 @@ impl<'a> Chooser<'a> {
         }
         let (elapsed, states) = (self.start.elapsed().as_secs_f64(), (search.expanded - self.stint.expanded) as f64);
         let Some(compiled) = self.compiled.clone() else {
-            self.evaluator_seconds = self.stint.seconds() / states;
+            // The first states pay for compiling and for empty caches, so the last wave may tell more.
+            self.evaluator_seconds =
+                (self.stint.seconds() / states).min(search.seconds_per_state / search.workers.len() as f64);
             // A level seldom is the last, so the queue stands for several times its own work.
             let outlook = elapsed + 3.0 * search.counts.queued as f64 * self.evaluator_seconds;
             let is_due = if is_forced {
@@ -150,7 +158,7 @@ impl<'a> Chooser<'a> {
     /// Learns, grounds within about `seconds`, and changes to the result.
     fn rebuild(&mut self, search: &mut Search<'a>, parents: &[RowSlice], seconds: f64) -> Result<()> {
         let (task, start) = (search.task, Instant::now());
-        self.learn(search, parents);
+        self.learn(search, parents)?;
         self.overheads[0] += start.elapsed().as_secs_f64();
         let grounding = Instant::now();
         let budget = match search.options.engine {
@@ -158,11 +166,19 @@ impl<'a> Chooser<'a> {
             _ => Circuit::DEFAULT_BUDGET.min((seconds * WORK_PER_SECOND) as u64),
         };
         let samples = self.learners.iter().take(2).flat_map(Learner::samples).collect_vec();
-        let result = compile(task, &joint_shapes(task, &self.learners), &samples, budget);
+        let result = compile(task, &joint_shapes(task, &self.learners), &samples, self.compiled.as_deref(), budget);
         self.overheads[1] += grounding.elapsed().as_secs_f64();
+        let is_hopeless = |compiled: &Compiled| {
+            let seconds = compiled.size()[2] as f64 * GATE_SECONDS / search.workers.len() as f64;
+            search.options.engine == EngineChoice::Auto && seconds > self.evaluator_seconds
+        };
         match result {
+            Ok(compiled) if is_hopeless(&compiled) => {
+                self.patience *= 4.0;
+                self.note(search, format!("no new circuit, as its {} gates would be slower", compiled.size()[2]));
+            }
             Ok(compiled) => {
-                let is_wider = self.compiled.as_ref().is_none_or(|old| old.size() != compiled.size());
+                let is_wider = self.compiled.as_ref().is_none_or(|old| old.size()[0] != compiled.size()[0]);
                 self.patience *= if is_wider { 1.0 } else { 4.0 };
                 let [atoms, moves, gates] = compiled.size();
                 self.note(search, format!("compiled a circuit of {atoms} atoms, {moves} moves and {gates} gates"));
@@ -180,7 +196,7 @@ impl<'a> Chooser<'a> {
         Ok(())
     }
 
-    fn learn(&mut self, search: &mut Search<'a>, parents: &[RowSlice]) {
+    fn learn(&mut self, search: &mut Search<'a>, parents: &[RowSlice]) -> Result<()> {
         let (task, format, mut states) = (search.task, search.format(), Vec::<Value>::new());
         let rows = parents.iter().flat_map(|run| (0..run.len).map(move |row| run.slice(row..row + 1, format)));
         let stride = parents.iter().map(|run| run.len).sum::<usize>().div_ceil(STARTS);
@@ -192,12 +208,23 @@ impl<'a> Chooser<'a> {
             self.learners =
                 (0..search.workers.len() as u64).into_par_iter().map(|seed| Learner::new(task, seed)).collect();
         }
+        match &self.compiled {
+            Some(compiled) => {
+                self.learners[0].learn_all(&compiled.misfits.read().unwrap_or_else(PoisonError::into_inner))
+            }
+            None => {
+                let blocks = search.stores.frontiers.iter().flat_map(|frontier| frontier.blocks()).take(MAX_BLOCKS);
+                let blocks: Vec<_> = blocks.try_collect()?;
+                deal(&mut self.learners, blocks.iter(), |learner, block| learner.learn_all(&block.values));
+            }
+        }
         let starts = states.chunks(task.width().max(1)).collect_vec();
         let (depth, shares) = (2 * search.counts.depth as usize + 48, self.learners.len());
         let walk = Duration::from_secs_f64(MIN_WALK.max(self.compile_seconds / 4.0));
         self.learners.par_iter_mut().enumerate().for_each(|(share, learner)| {
             learner.explore(&starts.iter().copied().skip(share).step_by(shares).collect_vec(), depth, walk);
         });
+        Ok(())
     }
 
     fn install(&mut self, search: &mut Search<'a>, compiled: Option<Arc<Compiled>>) -> Result<()> {
@@ -226,13 +253,16 @@ impl<'a> Chooser<'a> {
         }
         let mut lines = self.log.clone();
         if let Some(compiled) = &self.compiled {
-            let is_whole = |name: &&str| compiled.left_out.iter().all(|part| part.0 != *name);
+            let conjuncts =
+                compiled.conjuncts.iter().filter_map(|part| Some((&part.invariant, part.left_out.as_ref()?)));
+            let left_out = compiled.left_out.iter().map(|(name, reason)| (name, reason)).chain(conjuncts);
+            let is_whole = |name: &&str| left_out.clone().all(|part| part.0 != *name);
             let actions = search.task.actions.iter().map(|action| &*action.name);
-            let mut names = actions.chain(search.task.model.invariants.iter().map(|invariant| &*invariant.name));
-            lines.push(format!("On the circuit: {}.", names.by_ref().unique().filter(is_whole).join(", ")));
-            for (name, reason) in &compiled.left_out {
-                lines.push(format!("On the evaluator where it is reached: a part of {name}, as {reason}."));
-            }
+            let names = actions.chain(search.task.model.invariants.iter().map(|invariant| &*invariant.name));
+            lines.push(format!("Wholly on the circuit: {}.", names.unique().filter(is_whole).join(", ")));
+            lines.extend(
+                left_out.map(|(name, reason)| format!("A part of {name} ran on the evaluator: {reason}.")).unique(),
+            );
         }
         let ((count, seconds), [learning, grounding, repacking]) = (self.escapes(), self.overheads);
         lines.push(format!("{count} states escaped to the evaluator, which took {seconds:.3} s of the workers' time."));

@@ -2,6 +2,8 @@
 //!
 //! Keeping those parts beside the variables lets a step update the fingerprint of the view by what changed.
 
+use std::borrow::Cow;
+
 use crate::diagnostic::Result;
 use crate::eval::{Evaluator, Prepared};
 use crate::explore::identity::view_parts;
@@ -37,7 +39,10 @@ impl View {
         self.variables + self.derived.len()
     }
 
-    pub fn columns(&self, evaluator: &mut Evaluator, state: &[Value]) -> Result<Vec<Value>> {
+    pub fn columns<'s>(&self, evaluator: &mut Evaluator, state: &'s [Value]) -> Result<Cow<'s, [Value]>> {
+        if self.derived.is_empty() {
+            return Ok(Cow::Borrowed(state));
+        }
         let derived = self.derived.iter().map(|part| evaluator.run(part.1, state, &[])?.settled());
         state.iter().copied().map(Ok).chain(derived).collect()
     }
