@@ -3,6 +3,8 @@
 //! A translation that says the same as the algorithm is kept as it is. One that is missing or out of date is replaced,
 //! in memory only. One that was edited on purpose is kept, with a warning.
 
+use std::ops::Range;
+
 use tla_grammar::ast::{File, Module, Unit};
 use tla_grammar::pluscal::{self, Freshness, Translation};
 use tla_grammar::{FileId, Span};
@@ -12,15 +14,18 @@ use crate::diagnostic::{Diagnostic, Error, ErrorKind, Result, Sources};
 /// Brings `tree` in line with the algorithm in its file, if there is one. May give a warning.
 pub fn reconcile(file: FileId, tree: &mut File, sources: &mut Sources) -> Result<Option<Error>> {
     let source = sources.get(file);
-    if !pluscal::has_algorithm(&source.text) {
+    let Some(place) = pluscal::locate(&source.text) else { return Ok(None) };
+    // An algorithm outside every module, or beside another next-state relation, is only quoted.
+    let module = tree.modules.iter().find(|module| module.span.range().contains(&place.start));
+    if module.is_none_or(|module| defines_next_outside(module, &place)) {
         return Ok(None);
     }
-    // Without a block, a module with a next-state relation of its own only quotes the algorithm.
-    if !pluscal::has_block(&source.text) && defines(&tree.modules[0], "Next") {
-        return Ok(None);
-    }
-    let translation = pluscal::translate(&source.text, file, sources.next_file())
-        .map_err(|error| Diagnostic::syntax(ErrorKind::Spec, error))?;
+    let translation = pluscal::translate(&source.text, file, sources.next_file()).map_err(|error| {
+        let mut error = Diagnostic::syntax(ErrorKind::Spec, error);
+        let way_out = "to check the translation without its algorithm, delete its BEGIN and END TRANSLATION lines";
+        error.notes.extend((!place.is_empty()).then(|| way_out.into()));
+        error
+    })?;
     let module = holder(tree, &translation)?;
     let run = format!("`endive translate {}`", source.path.display());
     let marker = Span { end: translation.block.start, ..translation.block };
@@ -49,8 +54,9 @@ pub fn reconcile(file: FileId, tree: &mut File, sources: &mut Sources) -> Result
     Ok(warning)
 }
 
-fn defines(module: &Module, name: &str) -> bool {
-    module.units.iter().any(|unit| matches!(unit, Unit::Definition(definition) if definition.name.text == name))
+fn defines_next_outside(module: &Module, block: &Range<usize>) -> bool {
+    let mut outside = module.units.iter().filter(|unit| !block.contains(&(unit.span().start as usize)));
+    outside.any(|unit| matches!(unit, Unit::Definition(definition) if definition.name.text == "Next"))
 }
 
 /// The module in which the translation belongs.

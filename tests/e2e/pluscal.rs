@@ -83,6 +83,14 @@ fn an_edited_translation_is_kept_until_forced() {
 }
 
 #[test]
+fn an_algorithm_that_is_only_quoted_is_left_alone() {
+    let (own, quoted) = ("VARIABLE x\nInit == x = 0\nNext == x' = 1 - x", "(* --algorithm Sketch { in words } *)");
+    for body in [format!("{quoted}\n{own}"), format!("{own}\n====\n{quoted}")] {
+        assert_eq!(crate::support::check(&body, "INIT Init NEXT Next")["distinct"], 2);
+    }
+}
+
+#[test]
 fn leaves_every_other_byte_as_it_is() {
     let (folder, plain) = (race(), race());
     let dress = |text: String| [b"\xEF\xBB\xBF", text.replace('\n', "\r\n").as_bytes(), b"caf\xE9"].concat();

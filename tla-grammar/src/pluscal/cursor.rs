@@ -15,11 +15,15 @@ pub struct Cursor<'t> {
     past_end: Token<'t>,
 }
 
-/// The words that end an expression wherever they stand.
-fn is_keyword(word: &str) -> bool {
-    const KEYWORDS: &str = "assert await begin call define do either else elsif end fair goto if macro or print \
-        procedure process return skip then variable variables when while with";
-    word.starts_with(|c: char| c.is_ascii_lowercase()) && KEYWORDS.split(' ').any(|keyword| keyword == word)
+/// The keywords that end an expression wherever they stand.
+#[rustfmt::skip]
+fn is_delimiter(word: &str) -> bool {
+    matches!(
+        word,
+        "assert" | "begin" | "call" | "define" | "do" | "either" | "else" | "elsif" | "end" | "fair" | "goto" | "if"
+            | "or" | "print" | "procedure" | "process" | "return" | "skip" | "then" | "variable" | "variables"
+            | "while" | "with"
+    )
 }
 
 /// Besides operator symbols, the tokens outside brackets that an expression can follow.
@@ -86,7 +90,7 @@ impl<'t> Cursor<'t> {
     }
 
     pub fn at_name(&self) -> bool {
-        self.ahead(0).is_name && !is_keyword(self.peek())
+        self.ahead(0).is_name && !is_delimiter(self.peek()) && !matches!(self.peek(), "await" | "when" | "macro")
     }
 
     pub fn name(&mut self) -> Result<Word<'t>> {
@@ -102,7 +106,7 @@ impl<'t> Cursor<'t> {
         let (start, mut depth) = (self.at, 0);
         while self.at < self.tokens.len() {
             let (token, text) = (self.ahead(0), self.peek());
-            let is_keyword = token.is_name && is_keyword(text);
+            let is_keyword = token.is_name && is_delimiter(text);
             if is_keyword || text == ";" || depth + token.nesting() < 0 || (depth == 0 && ends(text)) {
                 break;
             }

@@ -64,13 +64,11 @@ pub enum Freshness {
     Edited(String),
 }
 
-pub fn has_algorithm(text: &str) -> bool {
-    place::find_algorithm(text).is_some()
-}
-
-/// Does the text have the lines that enclose a translation?
-pub fn has_block(text: &str) -> bool {
-    place::find_block(text, Span::default()) != Ok(None)
+/// If the text holds an algorithm: the bytes of its translation or, without one, the offset of the algorithm.
+pub fn locate(text: &str) -> Option<Range<usize>> {
+    let (start, _) = place::find_algorithm(text)?;
+    let block = place::find_block(text, Span::default()).unwrap_or_else(|unclosed| Some(unclosed.span));
+    Some(block.map_or(start..start, Span::range))
 }
 
 /// Translates the algorithm in `text`, which is `file`. Spans into the new text carry the number `output`; those of

@@ -17,7 +17,7 @@ pub fn find_algorithm(text: &str) -> Option<(usize, bool)> {
         Some((end, fair.is_some(), lead.is_empty() || lead.ends_with(['\n', '('])))
     });
     let (end, fair, starts_line) = found.min_by_key(|&(.., starts_line)| !starts_line)?;
-    (starts_line || super::has_block(text)).then_some((end, fair))
+    (starts_line || find_block(text, Span::default()) != Ok(None)).then_some((end, fair))
 }
 
 /// The whole lines from `\* BEGIN TRANSLATION` to `\* END TRANSLATION`.
