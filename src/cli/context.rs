@@ -35,6 +35,9 @@ pub struct Global {
     /// Print one JSON object, on errors too
     #[arg(long, global = true)]
     pub json: bool,
+    /// Run again whenever the spec, its modules or its .cfg change
+    #[arg(long, global = true)]
+    pub watch: bool,
 }
 
 fn seconds(text: &str) -> Result<Duration, String> {

@@ -60,13 +60,14 @@ fn module_text(extends: &[String], body: &str) -> String {
 
 /// Does more have to follow, as after `(1 +` or `IF a THEN b`?
 fn is_unfinished(input: &str) -> bool {
-    let as_unit = module_text(&[STANDARD_MODULES.into()], input);
-    let fails_at_end = |error: tla_grammar::SyntaxError, end: usize| error.span.end as usize >= end && error.message.starts_with("expected");
-    match (parse_expression(input, FileId(0)), parse_module(&as_unit, FileId(0))) {
-        (Err(error), Err(_)) if !is_unit(input) => error.message.ends_with("after this") && fails_at_end(error, 0),
-        (Err(_), Err(error)) => fails_at_end(error, as_unit.len()),
-        _ => false,
+    if is_unit(input) {
+        let module = module_text(&[STANDARD_MODULES.into()], input);
+        return parse_module(&module, FileId(0)).is_err_and(|error| error.span.end as usize == module.len());
     }
+    // An error moves along to whatever is appended only if the text was fine up to its end.
+    parse_expression(input, FileId(0)).is_err()
+        && parse_expression(&format!("{input} ;"), FileId(0))
+            .is_err_and(|error| error.span.start as usize > input.len())
 }
 
 /// Is the input a definition or the like, or meant to be one?
@@ -99,7 +100,12 @@ impl Session {
         Ok(session)
     }
 
-    fn load(&self, extends: &[String], units: &[(Option<String>, String)], context: &mut Context) -> Result<Model, Failure> {
+    fn load(
+        &self,
+        extends: &[String],
+        units: &[(Option<String>, String)],
+        context: &mut Context,
+    ) -> Result<Model, Failure> {
         let body: Vec<_> = units.iter().map(|(_, text)| text.as_str()).collect();
         let text = module_text(extends, &body.join("\n"));
         let spec = Spec::from_text(&self.path, text, &context.global.include, &mut context.sources)?;
@@ -144,7 +150,6 @@ impl Session {
             let line = lines.next(if input.is_empty() { "tla> " } else { "...> " });
             match &line {
                 Line::Text(text) => input += &format!("{}\n", text.trim_start_matches('\u{feff}')),
-                Line::Cancelled => input.clear(),
                 Line::End => {}
             }
             let goes_on = matches!(&line, Line::Text(text) if !text.trim().is_empty());
@@ -179,44 +184,26 @@ fn awaits_definition(input: &str) -> bool {
 
 enum Line {
     Text(String),
-    /// Ctrl-C
-    Cancelled,
     End,
 }
 
-/// Standard input; on a terminal, with line editing and a history that outlasts the session.
-struct Lines(Option<(rustyline::DefaultEditor, Option<PathBuf>)>);
+/// Standard input, with prompts on a terminal.
+struct Lines(bool);
 
 impl Lines {
     fn new() -> Result<Lines, Failure> {
-        if !std::io::stdin().is_terminal() {
-            return Ok(Lines(None));
-        }
-        let mut editor = rustyline::DefaultEditor::new()
-            .map_err(|error| Diagnostic::new(ErrorKind::Config, format!("cannot use the terminal: {error}")))?;
-        let history = std::env::home_dir().map(|home| home.join(".endive_history"));
-        history.iter().for_each(|path| _ = editor.load_history(path));
-        report::note("Type an expression, a definition or EXTENDS. Ctrl-D ends.");
-        Ok(Lines(Some((editor, history))))
+        Ok(Lines(std::io::stdin().is_terminal()))
     }
 
     fn is_terminal(&self) -> bool {
-        self.0.is_some()
+        self.0
     }
 
     fn next(&mut self, prompt: &str) -> Line {
-        let Some((editor, history)) = &mut self.0 else {
-            let line = std::io::stdin().lock().split(b'\n').next().and_then(Result::ok);
-            return line.map_or(Line::End, |bytes| Line::Text(String::from_utf8_lossy(&bytes).into()));
-        };
-        match editor.readline(prompt) {
-            Ok(line) => {
-                _ = editor.add_history_entry(&line);
-                history.iter().for_each(|path| _ = editor.append_history(path));
-                Line::Text(line)
-            }
-            Err(rustyline::error::ReadlineError::Interrupted) => Line::Cancelled,
-            Err(_) => Line::End,
+        if self.0 {
+            eprint!("{prompt}");
         }
+        let line = std::io::stdin().lock().split(b'\n').next().and_then(Result::ok);
+        line.map_or(Line::End, |bytes| Line::Text(String::from_utf8_lossy(&bytes).into()))
     }
 }

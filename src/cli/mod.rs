@@ -3,6 +3,8 @@
 mod big_run;
 mod check;
 mod context;
+mod eval;
+mod examples;
 mod generated;
 mod induct;
 mod infer;
@@ -11,8 +13,10 @@ mod parse;
 mod prove;
 mod simulate;
 mod test_suite;
+mod tlc;
 mod trace;
 mod translate;
+mod watch;
 mod watchdog;
 
 use std::ffi::OsString;
@@ -28,7 +32,7 @@ use context::{Context, Failure, Global};
 const STACK_BYTES: usize = 64 << 20;
 
 #[derive(Parser)]
-#[command(name = "endive", version, about, arg_required_else_help = true)]
+#[command(name = "endive", version, about, arg_required_else_help = true, after_help = examples::ALL)]
 struct Cli {
     #[command(flatten)]
     global: Global,
@@ -39,21 +43,37 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Find an inductive invariant and write its proof (the default command)
+    #[command(after_help = examples::INFER)]
     Infer(infer::Args),
     /// Model-check a spec, as TLC would
+    #[command(after_help = examples::CHECK)]
     Check(check::Args),
     /// Is an invariant inductive? If not, show a counterexample
+    #[command(after_help = examples::INDUCT)]
     Induct(induct::Args),
     /// Check a spec's syntax, names, arities and levels
+    #[command(after_help = examples::PARSE)]
     Parse(parse::Args),
     /// Write the TLAPS proof of an inductive invariant, and run tlapm on it
+    #[command(after_help = examples::PROVE)]
     Prove(prove::Args),
     /// Check random behaviours of a spec
+    #[command(after_help = examples::SIMULATE)]
     Simulate(simulate::Args),
     /// Check that a program's log is a behaviour of a spec
+    #[command(after_help = examples::TRACE)]
     Trace(trace::Args),
     /// Translate a PlusCal algorithm to TLA+, in place
+    #[command(after_help = examples::TRANSLATE)]
     Translate(translate::Args),
+    /// Evaluate a constant expression, or start a REPL
+    #[command(after_help = examples::EVAL)]
+    Eval(eval::Args),
+    /// Run with TLC's flags, messages and exit codes
+    Tlc(tlc::Args),
+    /// Print a shell's script for completing commands and options
+    #[command(after_help = examples::COMPLETIONS)]
+    Completions { shell: clap_complete::Shell },
 }
 
 impl Command {
@@ -67,8 +87,22 @@ impl Command {
             Command::Simulate(args) => simulate::run(args, context),
             Command::Trace(args) => trace::run(args, context),
             Command::Translate(args) => translate::run(args, context),
+            Command::Eval(args) => eval::run(args, context),
+            Command::Tlc(args) => tlc::run(args, context),
+            Command::Completions { shell } => Ok(completions(*shell)),
         }
     }
+}
+
+fn completions(shell: clap_complete::Shell) -> Report {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "endive", &mut script);
+    Report { text: String::from_utf8_lossy(&script).into(), ..Report::new("ok", 0) }
+}
+
+fn pool(workers: usize) -> Result<rayon::ThreadPool, Failure> {
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(workers).stack_size(STACK_BYTES).build();
+    pool.map_err(|error| Diagnostic::new(ErrorKind::Config, format!("cannot start the workers: {error}")).into())
 }
 
 /// `endive SPEC ...` is short for `endive infer SPEC ...`.
@@ -100,11 +134,16 @@ pub fn main() -> ExitCode {
         Err(error) => error.exit(),
     };
     let mut context = Context::new(cli.global);
-    crate::eval::effects::set_printer(crate::report::note);
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(context.global.workers()).stack_size(STACK_BYTES).build();
-    let report = pool
-        .map_err(|error| Diagnostic::new(ErrorKind::Config, format!("cannot start the workers: {error}")).into())
-        .and_then(|pool| pool.install(|| cli.command.run(&mut context)))
+    crate::eval::effects::set_printer(if matches!(cli.command, Command::Tlc(_)) {
+        tlc::print
+    } else {
+        crate::report::note
+    });
+    let report = pool(context.global.workers())
+        .and_then(|pool| match context.global.watch {
+            true => pool.install(|| watch::run(&words, &context.global)),
+            false => pool.install(|| cli.command.run(&mut context)),
+        })
         .unwrap_or_else(|Failure(errors)| Report::failure(&errors, &context.sources));
     watchdog::finish(&report, context.global.json)
 }

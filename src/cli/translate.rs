@@ -13,9 +13,6 @@ use crate::model;
 use crate::report::{BAD, Report};
 
 #[derive(clap::Args)]
-#[command(after_help = "Examples:
-  endive translate Peterson.tla
-  endive translate Peterson.tla --check")]
 pub struct Args {
     /// A module with an algorithm in a comment
     spec: PathBuf,

@@ -116,7 +116,7 @@ fn json_text(value: Value) -> Result<Value> {
     Ok(Value::computed_string(&to_json(value)?.to_string()))
 }
 
-fn to_json(value: Value) -> Result<Json> {
+pub fn to_json(value: Value) -> Result<Json> {
     deeper(|| match value.settled()?.view() {
         View::Bool(truth) => Ok(truth.into()),
         View::Int(number) => Ok(number.into()),

@@ -13,6 +13,7 @@ pub mod pluscal;
 mod resolve;
 mod spec;
 mod split;
+mod starter;
 mod term;
 
 use std::sync::Arc;

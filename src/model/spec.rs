@@ -94,13 +94,23 @@ impl Spec {
             }
             _ => {
                 let file = sources.read(path.unwrap_or(&beside), ErrorKind::Config).map_err(|error| match path {
-                    Some(_) => error,
-                    None => error.help("write one that names INIT, NEXT and the constants' values, or give --config"),
+                    None if !beside.exists() => {
+                        let message = format!("there is no {} to say what to check", beside.display());
+                        let start = self.starter_config();
+                        let help = format!("name another file with --config, or write one, such as:\n\n{start}");
+                        Diagnostic::new(ErrorKind::Config, message).help(help)
+                    }
+                    _ => error,
                 })?;
                 tla_grammar::parse_config(&sources.get(file).text, file)
             }
         };
         parsed.map_err(|error| Diagnostic::syntax(ErrorKind::Config, error))
+    }
+
+    /// Is there a `.cfg` that [`Spec::read_config`] finds by itself?
+    pub fn has_config(&self) -> bool {
+        self.0.parsed[0].file().config.is_some() || self.path().with_extension("cfg").exists()
     }
 
     pub fn name(&self) -> &str {

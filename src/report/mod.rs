@@ -12,6 +12,7 @@ pub mod infer;
 pub mod progress;
 pub mod proof;
 pub mod simulate;
+pub mod tlc;
 pub mod trace;
 
 use anstyle::{AnsiColor, Style};

@@ -1,8 +1,10 @@
 //! End-to-end tests, through the binary. They are one crate so that it is linked once.
 
 mod check;
+mod comforts;
 mod liveness;
 mod logs;
 mod pluscal;
 mod simulate;
 mod support;
+mod tlc;

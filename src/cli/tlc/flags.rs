@@ -123,7 +123,8 @@ impl Flags {
                 "-h" | "-help" | "--help" => flags.help = true,
                 "-config" => {
                     let name = value()?;
-                    flags.config = Some(if name.ends_with(".tla") { name.into() } else { with_extension(name, ".cfg") });
+                    flags.config =
+                        Some(if name.ends_with(".tla") { name.into() } else { with_extension(name, ".cfg") });
                 }
                 "-workers" => {
                     flags.workers = match value()? {

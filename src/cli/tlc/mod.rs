@@ -11,7 +11,6 @@ use std::sync::{Mutex, OnceLock};
 use super::context::{Context, Failure};
 use super::outputs::{cannot_write, searched_graph};
 use crate::diagnostic::{Diagnostic, Error, ErrorKind, Result, Sources};
-use crate::eval::effects;
 use crate::explore::simulate::{self, simulate};
 use crate::explore::{self, Counts, Outcome, Trace, Verdict};
 use crate::model::{Formula, Model};
@@ -86,7 +85,6 @@ impl Run<'_> {
     }
 
     fn all(&mut self, spec: &Path) -> u8 {
-        effects::set_printer(print);
         let seed = self.flags.seed.unwrap_or_else(rand::random);
         self.messages.banner(self.flags.simulate.then_some(seed), self.context.global.workers());
         let mut model = match self.load(spec) {
@@ -163,7 +161,8 @@ impl Run<'_> {
         let (messages, is_due) = (self.messages, self.ticker());
         // Holds the number of initial states until it has been announced.
         let initial = AtomicU64::new(0);
-        let announce = || Some(initial.swap(0, Relaxed)).filter(|&count| count > 0).map(|count| messages.initial(count));
+        let announce =
+            || Some(initial.swap(0, Relaxed)).filter(|&count| count > 0).map(|count| messages.initial(count));
         let show = |counts: Counts| {
             if counts.depth <= 1 {
                 initial.store(counts.distinct, Relaxed);
@@ -176,7 +175,8 @@ impl Run<'_> {
         };
         model.behaviour.iter().for_each(|_| messages.computing_initial_states());
         let (engine, stop) = (self.context.global.engine, self.context.stop.clone());
-        let outcome = explore::check(model, &explore::Options { engine, stop, progress: Some(&show), ..Default::default() });
+        let outcome =
+            explore::check(model, &explore::Options { engine, stop, progress: Some(&show), ..Default::default() });
         announce();
         outcome
     }
@@ -188,7 +188,9 @@ impl Run<'_> {
         let options = simulate::Options {
             seed: seed as u64,
             behaviours: flags.behaviours.map_or(ENDLESS, |each| each.saturating_mul(workers).min(ENDLESS)),
-            depth: flags.depth.map_or(DEFAULT_DEPTH, |depth| if depth < 0 { MAX_DEPTH } else { depth.clamp(1, MAX_DEPTH) })
+            depth: flags
+                .depth
+                .map_or(DEFAULT_DEPTH, |depth| if depth < 0 { MAX_DEPTH } else { depth.clamp(1, MAX_DEPTH) })
                 as usize,
             stop: self.context.stop.clone(),
             progress: Some(&show),
@@ -268,7 +270,10 @@ fn create(path: &Path, sources: &Sources) -> Result<File> {
     if real.is_some() && sources.iter().any(|source| source.path.canonicalize().ok() == real) {
         return Err(cannot_write(path, "it is part of the model"));
     }
-    path.parent().map_or(Ok(()), std::fs::create_dir_all).and_then(|()| File::create(path)).map_err(|e| cannot_write(path, e))
+    path.parent()
+        .map_or(Ok(()), std::fs::create_dir_all)
+        .and_then(|()| File::create(path))
+        .map_err(|e| cannot_write(path, e))
 }
 
 /// Takes the violated formula out of the model. Tells whether there was one.

@@ -52,11 +52,11 @@ pub fn graph(out: &mut dyn Write, graph: &StateGraph, labels: bool, colours: boo
 
 /// The numbered states of a trace, and its steps as `<<state, action, state>>`.
 fn counterexample(trace: &Trace, model: &Model, places: Places) -> Result<[Vec<Value>; 2]> {
-    let numbered = |(number, step)| {
-        Ok(Value::seq(&[Value::int(number), Value::record(shown_fields(step, &trace.variables))?]))
-    };
+    let numbered =
+        |(number, step)| Ok(Value::seq(&[Value::int(number), Value::record(shown_fields(step, &trace.variables))?]));
     let states: Vec<Value> = (1..).zip(&trace.steps).map(numbered).collect::<Result<_>>()?;
-    let forward = trace.steps.iter().enumerate().filter_map(|(to, step)| Some((to.checked_sub(1)?, step.action.as_ref()?, to)));
+    let forward =
+        trace.steps.iter().enumerate().filter_map(|(to, step)| Some((to.checked_sub(1)?, step.action.as_ref()?, to)));
     let back = match &trace.ending {
         Ending::Loops { to, action } => Some((states.len() - 1, action, *to)),
         Ending::Finite | Ending::Stutters => None,
@@ -73,7 +73,11 @@ fn action_record(action: &Action, model: &Model, places: Places) -> Result<Value
     let numbers = numbers.map(|(name, number)| (name, Value::int(number as i64)));
     let location = Value::record(numbers.into_iter().chain([("module", Value::string(&module))]))?;
     let arguments = action.args.iter().map(|argument| argument.settled()).collect::<Result<Vec<_>>>()?;
-    Value::record([("name", Value::string(&action.name)), ("location", location), ("arguments", Value::seq(&arguments))])
+    Value::record([
+        ("name", Value::string(&action.name)),
+        ("location", location),
+        ("arguments", Value::seq(&arguments)),
+    ])
 }
 
 pub fn trace_json(trace: &Trace, model: &Model, places: Places) -> Result<String> {

@@ -120,7 +120,7 @@ impl Messages {
 
     /// `seed` is that of a simulation.
     pub fn banner(&self, seed: Option<i64>, workers: usize) {
-        self.info(2262, concat!("TLC2 Version 2.19 (endive ", env!("CARGO_PKG_VERSION"), ")"));
+        self.info(2262, concat!("TLC2 Version (endive ", env!("CARGO_PKG_VERSION"), ")"));
         let workers = super::counted(workers as u64, "worker");
         match seed {
             Some(seed) => self.info(2188, format!("Running Random Simulation with seed {seed} with {workers}.")),
@@ -176,13 +176,17 @@ impl Messages {
 
     pub fn progress(&self, counts: Counts) {
         let [generated, distinct, queued] = [counts.generated, counts.distinct, counts.queued].map(HumanCount);
-        let found = format!("{generated} states generated, {distinct} distinct states found, {queued} states left on queue");
+        let found =
+            format!("{generated} states generated, {distinct} distinct states found, {queued} states left on queue");
         self.info(2200, format!("Progress({}) at {}: {found}.", counts.depth, now()));
     }
 
     pub fn simulation_progress(&self, behaviours: u64, steps: u64) {
         let unknown = "-1 distinct states found, -1 states left on queue";
-        self.info(2209, format!("Progress({behaviours}) at {}: {} states generated, {unknown}.", now(), behaviours + steps));
+        self.info(
+            2209,
+            format!("Progress({behaviours}) at {}: {} states generated, {unknown}.", now(), behaviours + steps),
+        );
     }
 
     /// `changes_only` is `-difftrace`.
@@ -204,8 +208,12 @@ impl Messages {
                 Some(span) => (2104, format!("Assumption {} is false.", places.location(span))),
                 None => (2104, places.explain(error)),
             },
-            (Verdict::AssumptionError(error), _) => (2105, format!("Evaluating assumption failed.\n{}", places.explain(error))),
-            (Verdict::InvariantError(error), _) => (2111, format!("Evaluating invariant failed.\n{}", places.explain(error))),
+            (Verdict::AssumptionError(error), _) => {
+                (2105, format!("Evaluating assumption failed.\n{}", places.explain(error)))
+            }
+            (Verdict::InvariantError(error), _) => {
+                (2111, format!("Evaluating invariant failed.\n{}", places.explain(error)))
+            }
             (Verdict::Error(error), _) => match error.kind {
                 ErrorKind::Assert => (2132, places.explain(error)),
                 ErrorKind::Incomplete => (GENERAL, format!("The search is incomplete: {error}.")),
@@ -216,7 +224,9 @@ impl Messages {
         match trace {
             None => return,
             Some(_) if code == 2107 || code == 2108 => return,
-            Some(_) if code == 2116 => self.send(2264, Class::Error, "The following behavior constitutes a counter-example:\n"),
+            Some(_) if code == 2116 => {
+                self.send(2264, Class::Error, "The following behavior constitutes a counter-example:\n")
+            }
             Some(_) => self.send(2121, Class::Error, "The behavior up to this point is:"),
         }
         trace.inspect(|trace| self.trace(trace, model, changes_only, places));
@@ -226,7 +236,8 @@ impl Messages {
         let mut before = Vec::new();
         for (number, step) in (1..).zip(&trace.steps) {
             let fields = shown_fields(step, &trace.variables);
-            let action = step.action.as_ref().map_or("<Initial predicate>".into(), |action| places.action(action, model));
+            let action =
+                step.action.as_ref().map_or("<Initial predicate>".into(), |action| places.action(action, model));
             self.send(2217, Class::State, format!("{number}: {action}\n{}", state_text(&fields, &before)));
             if changes_only {
                 before = fields;
@@ -237,7 +248,11 @@ impl Messages {
             Ending::Stutters => self.send(2218, Class::State, format!("{}: Stuttering", trace.steps.len() + 1)),
             Ending::Loops { to, action } => {
                 let (to, action) = (to + 1, places.action(action, model));
-                let text = if self.framed { format!("{to}: Back to state: {action}\n") } else { format!("Back to state {to}: {action}\n") };
+                let text = if self.framed {
+                    format!("{to}: Back to state: {action}\n")
+                } else {
+                    format!("Back to state {to}: {action}\n")
+                };
                 self.send(2122, Class::State, text);
             }
         }
@@ -271,7 +286,10 @@ impl Messages {
     pub fn totals(&self, counts: Counts) {
         let Counts { generated, distinct, queued, depth, .. } = counts;
         self.framed.then(|| self.progress(counts));
-        self.info(2199, format!("{generated} states generated, {distinct} distinct states found, {queued} states left on queue."));
+        self.info(
+            2199,
+            format!("{generated} states generated, {distinct} distinct states found, {queued} states left on queue."),
+        );
         self.info(2194, format!("The depth of the complete state graph search is {depth}."));
     }
 
