@@ -404,7 +404,7 @@ impl Machine {
         }
         match function.lookup(key)? {
             Some(inner) => function.except(key, self.except(inner, rest, old, value)?),
-            None => Ok(function),
+            None => function.without_key(key),
         }
     }
 

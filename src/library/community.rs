@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 
+use super::Primitive;
 use super::primitive::{Entry, native};
 use super::standard::{orders, within_limit};
 use crate::diagnostic::Result;
@@ -25,7 +26,20 @@ pub(super) static PRIMITIVES: &[Entry] = &[
         let number = natural(args[0])?;
         Ok(Value::int(!number & (i64::MAX >> (number.leading_zeros() - 1))))
     }),
+    native!("NodeOfRingNetwork", 5, |args| {
+        let [x, y, radius, index, count] = [0, 1, 2, 3, 4].map(|at| args[at].as_int().map(|number| number as f64));
+        let (radius, (sine, cosine)) = (radius?, (std::f64::consts::TAU / count? * index?).sin_cos());
+        let field = |name, place: f64| (Value::computed_string(name), Value::int(place as i64));
+        Value::from_pairs([field("x", x? + radius * cosine), field("y", y? + radius * sine)])
+    }),
+    ("NodesOfDirectedMultiGraph", &[0; 3], IN_JAVA),
+    ("SVGElemToString", &[0], IN_JAVA),
+    ("SVGSerialize", &[0; 3], IN_JAVA),
+    ("ChiSquare", &[0; 3], IN_JAVA),
+    ("DotDiGraph", &[0, 1, 1], IN_JAVA),
 ];
+
+const IN_JAVA: Primitive = Primitive::Refused("it exists only as Java code");
 
 fn natural(value: Value) -> Result<i64> {
     Some(value.as_int()?).filter(|&number| number >= 0).ok_or_else(|| value.is_not("a natural number"))

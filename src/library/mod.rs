@@ -10,7 +10,7 @@ mod primitive;
 mod random;
 mod standard;
 
-pub use modules::{MODULES, Module, home_of, module};
+pub use modules::{Module, home_of, module, modules};
 pub use op::{Effect, Native, Op};
 pub use primitive::{LANGUAGE, Primitive, Special, primitive};
 pub use standard::OUTSIDE_DOMAIN;

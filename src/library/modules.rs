@@ -11,6 +11,11 @@ pub struct Module {
 }
 
 impl Module {
+    /// The names of the other modules change from release to release, so a spec may have taken any of them.
+    pub fn is_standard(&self) -> bool {
+        STANDARD.iter().any(|module| module.name == self.name)
+    }
+
     pub fn replaces(&self, definition: &str) -> bool {
         self.replaced == "*" || self.replaced.split_whitespace().any(|name| name == definition)
     }
@@ -27,7 +32,8 @@ macro_rules! module {
     };
 }
 
-pub static MODULES: &[Module] = &[
+/// Those that come with TLC.
+static STANDARD: &[Module] = &[
     module!("Naturals", replaced: "*", identifiers: "a b n"),
     module!("Integers", replaced: "*"),
     module!("Reals", identifiers: "m i r"),
@@ -40,6 +46,10 @@ pub static MODULES: &[Module] = &[
     module!("Json", replaced: "*", identifiers: "F D d value val"),
     module!("Toolbox"),
     module!("RealTime"),
+];
+
+/// The Community Modules, and the libraries of Apalache and of the proof manager.
+static OTHERS: &[Module] = &[
     module!("Folds"),
     module!("Functions", replaced: "IsInjective AntiFunction FoldFunction FoldFunctionOnSet"),
     module!("FiniteSetsExt", replaced: "Quantify kSubset FoldSet"),
@@ -58,6 +68,9 @@ pub static MODULES: &[Module] = &[
     module!("UndirectedGraphs", replaced: "SimplePath AreConnectedIn ConnectedComponents"),
     module!("Quorum"),
     module!("VectorClocks", replaced: "CausalOrder"),
+    module!("SVG", replaced: "NodeOfRingNetwork NodesOfDirectedMultiGraph SVGElemToString"),
+    module!("Statistics", replaced: "*"),
+    module!("GraphViz", replaced: "*"),
     module!("CSV", replaced: "*"),
     module!("IOUtils", replaced: "*"),
     module!("Apalache"),
@@ -76,8 +89,12 @@ pub static MODULES: &[Module] = &[
     module!("SequencesExtTheorems"),
 ];
 
+pub fn modules() -> impl Iterator<Item = &'static Module> {
+    STANDARD.iter().chain(OTHERS)
+}
+
 pub fn module(name: &str) -> Option<&'static Module> {
-    MODULES.iter().find(|module| module.name == name)
+    modules().find(|module| module.name == name)
 }
 
 /// The first built-in module that defines a name.
@@ -87,5 +104,5 @@ pub fn home_of(name: &str) -> Option<&'static str> {
         let words: Vec<_> = head.split('(').next().unwrap_or_default().split(' ').collect();
         matches!(words[..], [defined] | ["THEOREM", defined] | ["a", defined, "b"] | [defined @ "-.", _] if defined == name)
     };
-    MODULES.iter().find(|module| module.text.lines().any(defines)).map(|module| module.name)
+    modules().find(|module| module.text.lines().any(defines)).map(|module| module.name)
 }

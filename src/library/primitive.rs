@@ -24,6 +24,8 @@ pub enum Special {
     Implies,
     Negative,
     Identity,
+    /// Takes `[a : S]` for `[a |-> S]`, as TLC's `IsInjective` does, and leaves all else as it is.
+    AsFunction,
     Prime,
     Unchanged,
     Enabled,
@@ -129,6 +131,7 @@ static CORE: &[Entry] = &[
     ("TLCSet", TWO, Primitive::Effect(Effect::TlcSet)),
     ("RandomElement", ONE, Primitive::Effect(Effect::RandomElement)),
     ("Fails", ONE, Primitive::Effect(Effect::Fails)),
+    special("AsFunction", ONE, Special::AsFunction),
     special("TLCEval", ONE, Special::Identity),
     special("Fold", &[2, 0, 0], Special::Fold),
 ];

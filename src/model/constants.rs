@@ -135,6 +135,7 @@ impl Lowering {
             };
             if replacement != target {
                 self.overrides.insert(target, replacement);
+                self.inner_overrides.extend(entry.module.as_ref().map(|_| target));
             }
         }
         Ok(plain)

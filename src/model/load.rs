@@ -115,7 +115,7 @@ impl<'a> Loader<'a> {
         let entries = self.folders.iter().flat_map(|folder| Path::new(".").join(folder).read_dir()).flatten().flatten();
         let mut known: Vec<String> =
             entries.filter_map(|entry| Some(entry.file_name().to_str()?.strip_suffix(".tla")?.to_owned())).collect();
-        known.extend(library::MODULES.iter().map(|module| module.name.to_owned()));
+        known.extend(library::modules().map(|module| module.name.to_owned()));
         let help = did_you_mean(&name.text, known.iter().map(String::as_str))
             .unwrap_or_else(|| format!("put {}.tla beside the spec, or name its folder with -I", name.text));
         Diagnostic::new(ErrorKind::Spec, format!("cannot find module `{}`", name.text)).at(name.span).help(help)

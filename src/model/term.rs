@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use tla_grammar::Span;
 use tla_grammar::ast::Subscripted;
 
@@ -211,6 +211,8 @@ pub struct Program {
     members: HashMap<(InstanceId, SymbolId), SymbolId>,
     /// A constant or variable that two extended modules both declare is one: the second stands for the first.
     pub aliases: HashMap<SymbolId, SymbolId>,
+    /// Names of built-in modules that a spec may take for itself.
+    pub yielding: HashSet<SymbolId>,
     pub summaries: HashMap<SymbolId, Arc<Summary>>,
 }
 
@@ -300,13 +302,13 @@ impl Program {
     pub fn select(&mut self, instance: SymbolId, name: &str) -> Option<SymbolId> {
         let (mut chain, base) = self.unwrap_members(instance);
         let SymbolKind::Instance(last) = self.symbol(base).kind else { return None };
-        let target = self.definitions_of(self.instance(last).module).find(|(known, _)| **known == *name)?.1;
+        let target = self.definitions_of(self.instance(last).module).rfind(|(known, _)| **known == *name)?.1;
         chain.push(last);
         Some(self.wrap_members(&chain, target))
     }
 
     /// What `INSTANCE` brings in.
-    pub fn definitions_of(&self, module: ModuleId) -> impl Iterator<Item = &(Arc<str>, SymbolId)> {
+    pub fn definitions_of(&self, module: ModuleId) -> impl DoubleEndedIterator<Item = &(Arc<str>, SymbolId)> {
         self.module(module).exports.iter().filter(|(_, id)| !self.symbol(*id).is_declared())
     }
 }

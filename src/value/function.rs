@@ -164,11 +164,20 @@ impl Value {
         heap::intern(self.tag(), heap::header(self).extra, &items)
     }
 
+    /// An `EXCEPT` outside the domain changes nothing, but a typed model value must still be of the domain's type.
+    #[cold]
+    pub fn without_key(self, key: Value) -> Result<Value> {
+        if key.is_model() && self.is_function() {
+            self.domain()?.contains(key)?;
+        }
+        Ok(self)
+    }
+
     /// `[self EXCEPT ![key] = value]`
     pub fn except(self, key: Value, value: Value) -> Result<Value> {
         let (key, value) = (key.settled()?, value.settled()?);
         if self.is_function() {
-            return Ok(self.find(key).map_or(self, |(index, _)| self.replaced(index, value)));
+            return self.find(key).map_or_else(|| self.without_key(key), |(index, _)| Ok(self.replaced(index, value)));
         }
         Ok(if self.domain()?.contains(key)? { Lazy::Patched { function: self, key, value }.value() } else { self })
     }

@@ -1,6 +1,7 @@
 //! End-to-end tests, through the binary. They are one crate so that it is linked once.
 
 mod check;
+mod language;
 mod liveness;
 mod logs;
 mod pluscal;

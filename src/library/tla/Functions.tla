@@ -9,7 +9,7 @@ IsRestriction(part, whole) == \A key \in DOMAIN part : key \in DOMAIN whole /\ p
 Pointwise(f, g, Combine(_, _)) == [key \in DOMAIN f |-> Combine(f[key], g[key])]
 Inverse(f, keys, values) == [value \in values |-> CHOOSE key \in keys : value \notin Range(f) \/ f[key] = value]
 AntiFunction(f) == [value \in Range(f) |-> CHOOSE key \in DOMAIN f : f[key] = value]
-IsInjective(f) == Cardinality(Range(f)) = Cardinality(DOMAIN f)
+IsInjective(f) == LET g == AsFunction(f) IN Cardinality(Range(g)) = Cardinality(DOMAIN g)
 Injection(from, to) == {f \in [from -> to] : IsInjective(f)}
 Surjection(from, to) == {f \in [from -> to] : to \subseteq Range(f)}
 Bijection(from, to) == {f \in Surjection(from, to) : IsInjective(f)}

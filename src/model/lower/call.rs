@@ -66,17 +66,21 @@ impl Lowerer<'_> {
 
     /// `env` is that of the arguments.
     fn call(&mut self, closure: Closure, args: &[Term], env: Env, mode: Mode, span: Span) -> Result<ExprId> {
-        if let Some(replacement) = self.replacement(closure) {
-            let call = |this: &mut Self| this.nested(span, |this| this.call(replacement, args, env, mode, span));
-            return if args.is_empty() { self.named_once(closure, mode, span, call) } else { call(self) };
-        }
+        let Some(replacement) = self.replacement(closure) else {
+            return self.call_original(closure, args, env, mode, span);
+        };
+        let call = |this: &mut Self| this.nested(span, |this| this.call(replacement, args, env, mode, span));
+        if args.is_empty() { self.named_once(closure, true, mode, span, call) } else { call(self) }
+    }
+
+    fn call_original(&mut self, closure: Closure, args: &[Term], env: Env, mode: Mode, span: Span) -> Result<ExprId> {
         let symbol = self.program.symbol(closure.symbol);
         match &symbol.kind {
             SymbolKind::Primitive(primitive) => self.primitive(*primitive, closure.symbol, args, env, mode, span),
             SymbolKind::Definition(definition)
                 if args.is_empty() && definition.home.is_some() && !definition.anonymous =>
             {
-                self.named_once(closure, mode, span, |this| this.expand(closure, args, env, mode, span))
+                self.named_once(closure, false, mode, span, |this| this.expand(closure, args, env, mode, span))
             }
             SymbolKind::Definition(_) => self.expand(closure, args, env, mode, span),
             &SymbolKind::Member { instance, target } => {
@@ -84,7 +88,8 @@ impl Lowerer<'_> {
                 let (own, rest) = args.split_at(params.len());
                 let (outer, thunks) = self.bind_arguments(params, own, closure.env, env, Some(mode.epoch));
                 let target = Closure { symbol: target, env: self.enter(instance, outer) };
-                let body = self.nested(span, |this| this.call(target, rest, env, mode, span))?;
+                let call = if self.inner_overrides.contains(&target.symbol) { Self::call } else { Self::call_original };
+                let body = self.nested(span, |this| call(this, target, rest, env, mode, span))?;
                 Ok(self.under_lets(self.locals_of(thunks), body))
             }
             SymbolKind::Variable if let Some(&variable) = self.variables.get(&closure.symbol) => {
@@ -98,18 +103,19 @@ impl Lowerer<'_> {
     fn named_once(
         &mut self,
         closure: Closure,
+        is_replaced: bool,
         mode: Mode,
         span: Span,
         body: impl FnOnce(&mut Self) -> Result<ExprId>,
     ) -> Result<ExprId> {
         let symbol = self.program.symbol(closure.symbol);
-        let key = (closure.symbol, closure.env.context, mode, Vec::new());
-        if let Some(&known) = self.work.bodies.get(&key) {
+        let key = (closure.symbol, closure.env.context, mode, is_replaced);
+        if let Some(&known) = self.work.names.get(&key) {
             return Ok(known);
         }
         let named = Expr::Named { name: self.name_of(closure), args: Vec::new(), body: body(self)? };
         let named = self.ir.add(named, if symbol.library { span } else { symbol.span });
-        self.work.bodies.insert(key, named);
+        self.work.names.insert(key, named);
         Ok(named)
     }
 

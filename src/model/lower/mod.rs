@@ -9,7 +9,7 @@ mod primitives;
 
 use std::sync::Arc;
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use smallvec::SmallVec;
 use tla_grammar::Span;
 
@@ -31,6 +31,8 @@ pub struct Lowering {
     pub(super) root: ModuleId,
     /// What the `.cfg` puts in the place of constants and definitions.
     pub(super) overrides: HashMap<SymbolId, SymbolId>,
+    /// Those overrides that were written with `[Module]`: they also hold for `I!Name`.
+    pub(super) inner_overrides: HashSet<SymbolId>,
     pub(super) variables: HashMap<SymbolId, usize>,
     /// The `A` and the `v` of each `[A]_v`.
     pub(super) squares: HashMap<ExprId, (ExprId, ExprId)>,
@@ -44,6 +46,8 @@ struct Work {
     contexts: Vec<Context>,
     epochs: u32,
     entered: HashMap<(InstanceId, Index), Index>,
+    /// Top-level names without parameters, and whether the `.cfg` has replaced them.
+    names: HashMap<(SymbolId, Index, Mode, bool), ExprId>,
     /// The bodies of top-level definitions, by their arguments where those are simple.
     bodies: HashMap<(SymbolId, Index, Mode, Vec<Leaf>), ExprId>,
     /// By the definition, the arguments that are operators, and for a function the number of its keys.
@@ -129,6 +133,7 @@ enum Leaf {
 struct Lowerer<'a> {
     program: &'a Program,
     overrides: &'a HashMap<SymbolId, SymbolId>,
+    inner_overrides: &'a HashSet<SymbolId>,
     variables: &'a HashMap<SymbolId, usize>,
     squares: &'a mut HashMap<ExprId, (ExprId, ExprId)>,
     work: &'a mut Work,
@@ -144,10 +149,11 @@ impl Lowering {
 
     /// Lowers a term of the root module, in which the symbols of `free` stand for locals. A failure changes nothing.
     pub(super) fn lower(&mut self, ir: &mut Ir, term: &Term, free: &[(SymbolId, LocalId)]) -> Result<ExprId> {
-        let Lowering { program, overrides, variables, squares, work, .. } = self;
+        let Lowering { program, overrides, inner_overrides, variables, squares, work, .. } = self;
         let (nodes, locals, recursives) = (ir.nodes.len(), ir.locals.len(), ir.recursives.len());
         let node_limit = nodes + MAX_NODES;
-        let mut lowerer = Lowerer { program, overrides, variables, squares, work, ir, node_limit, depth: 0 };
+        let mut lowerer =
+            Lowerer { program, overrides, inner_overrides, variables, squares, work, ir, node_limit, depth: 0 };
         let mut env = Env::default();
         for &(symbol, local) in free {
             let value = lowerer.ir.add(Expr::Local(local), term.span);

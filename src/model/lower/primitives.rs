@@ -55,6 +55,15 @@ impl Lowerer<'_> {
         let mut arg = |index: usize| self.term(&args[index], env, mode);
         let expr = match special {
             Special::Identity => return arg(0),
+            Special::AsFunction => {
+                let operand = arg(0)?;
+                let written = match *self.ir.expr(operand) {
+                    Expr::Local(local) => self.ir.local(local).definition.unwrap_or(operand),
+                    _ => operand,
+                };
+                let Expr::Op(Op::Product(fields), sets) = self.ir.expr(written) else { return Ok(operand) };
+                Expr::Op(Op::Record(*fields), sets.clone())
+            }
             Special::And => Expr::And(self.terms(&chain(symbol, args), env, mode)?),
             Special::Or => Expr::Or(self.terms(&chain(symbol, args), env, mode)?),
             Special::Implies => Expr::Implies(arg(0)?, arg(1)?),

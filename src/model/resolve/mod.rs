@@ -23,8 +23,8 @@ use crate::library;
 #[derive(Default)]
 struct Scope {
     names: Names,
-    /// The keys of `names` in the order of their arrival, so that a construct can take its own away again.
-    order: Vec<Arc<str>>,
+    /// The keys of `names` in the order of their arrival, with what they meant before, so that they can leave again.
+    order: Vec<(Arc<str>, Option<SymbolId>)>,
     /// The names of the enclosing module.
     outer: Arc<Names>,
     modules: Vec<ModuleId>,
@@ -126,6 +126,11 @@ impl<'a, 'l> Resolver<'a, 'l> {
             .copied()
     }
 
+    /// What stops the current module from giving `name` a meaning.
+    fn taken(&self, name: &str) -> Option<SymbolId> {
+        self.lookup(name).filter(|symbol| self.scope.library || !self.program.yielding.contains(symbol))
+    }
+
     fn unknown(&self, name: &ast::Name) -> Error {
         let shown = if name.text == "-." { "the prefix `-`".to_owned() } else { format!("`{}`", name.text) };
         let error = error(name.span, format!("{shown} is not defined here"));
@@ -155,15 +160,14 @@ impl<'a, 'l> Resolver<'a, 'l> {
     }
 
     fn enter(&mut self, name: Arc<str>, symbol: SymbolId) {
-        if self.scope.names.insert(name.clone(), symbol).is_none() {
-            self.scope.order.push(name);
-        }
+        let before = self.scope.names.insert(name.clone(), symbol);
+        self.scope.order.push((name, before));
     }
 
     /// Brings a new symbol into scope. TLA+ lets no name hide another.
     fn introduce(&mut self, name: &ast::Name, symbol: SymbolId) {
         self.saw(name);
-        match self.lookup(&name.text) {
+        match self.taken(&name.text) {
             None => self.enter(name.text.as_str().into(), symbol),
             Some(earlier) => {
                 let clash = error(name.span, format!("`{}` already means something here", name.text));
@@ -207,7 +211,14 @@ impl<'a, 'l> Resolver<'a, 'l> {
     /// Takes all but the first `kept` names out of scope, and gives them.
     fn leave(&mut self, kept: usize) -> Vec<(Arc<str>, SymbolId)> {
         let Scope { order, names, .. } = &mut self.scope;
-        order.drain(kept..).filter_map(|name| names.remove_entry(&name)).collect()
+        let undo = |(name, before): (Arc<str>, Option<SymbolId>)| {
+            let symbol = match before {
+                Some(before) => names.insert(name.clone(), before),
+                None => names.remove(&name),
+            };
+            Some((name, symbol?))
+        };
+        order.drain(kept..).rev().filter_map(undo).collect()
     }
 }
 

@@ -42,6 +42,9 @@ impl Resolver<'_, '_> {
         module.scope = Arc::new(names);
         module.closed = module.parameters.is_empty() && !inner;
         module.inner = inner;
+        if module.library && library::module(&module.name).is_some_and(|it| !it.is_standard()) {
+            self.program.yielding.extend(module.exports.iter().map(|(_, symbol)| symbol));
+        }
         self.program.modules[id.0] = Arc::new(module);
         id
     }
@@ -106,7 +109,7 @@ impl Resolver<'_, '_> {
 
     /// Brings in a name of another module. Of two that are alike the first stays, as in SANY.
     fn import(&mut self, name: &Arc<str>, symbol: SymbolId, span: Span, exporter: Option<&mut Module>) {
-        let earlier = self.lookup(name);
+        let earlier = if self.program.symbol(symbol).library { self.lookup(name) } else { self.taken(name) };
         match earlier {
             None => self.enter(name.clone(), symbol),
             Some(earlier) => self.meet(earlier, symbol, span),
@@ -126,7 +129,9 @@ impl Resolver<'_, '_> {
     /// Two symbols have one name.
     fn meet(&mut self, earlier: SymbolId, later: SymbolId, span: Span) {
         let (first, second) = (self.program.symbol(earlier), self.program.symbol(later));
-        if self.program.unwrap_members(earlier).1 == self.program.unwrap_members(later).1 {
+        if self.program.unwrap_members(earlier).1 == self.program.unwrap_members(later).1
+            || self.program.yielding.contains(&later)
+        {
             return;
         }
         let class = |symbol: &Symbol| symbol.is_declared().then(|| discriminant(&symbol.kind));
@@ -211,7 +216,7 @@ impl Resolver<'_, '_> {
         let original = self.load(&ast::Name { text: module.name.to_string(), span: definition.name.span }, true)?;
         let symbol = *self.program.module(original).scope.get(definition.name.text.as_str())?;
         let shape = definition.parameters.iter().map(|parameter| parameter.arity);
-        (shape.eq(self.program.symbol(symbol).shape.iter().copied()) && self.lookup(&definition.name.text).is_none())
+        (shape.eq(self.program.symbol(symbol).shape.iter().copied()) && self.taken(&definition.name.text).is_none())
             .then(|| self.introduce(&definition.name, symbol))?;
         Some(symbol)
     }

@@ -68,9 +68,8 @@ impl Resolver<'_, '_> {
         let before = self.scope.order.len();
         let all = |parts| term(TermKind::Form(Form::Tuple, parts), step.span);
         let statement = match &step.kind {
-            StepKind::Assert(claim) | StepKind::Suffices(claim) | StepKind::Case(claim) | StepKind::Have(claim) => {
-                self.claim(claim)
-            }
+            StepKind::Assert(claim) => self.claim(claim),
+            StepKind::Suffices(claim) | StepKind::Case(claim) | StepKind::Have(claim) => all(vec![self.claim(claim)]),
             StepKind::Witness(values) => all(values.iter().map(|value| self.claim(value)).collect()),
             StepKind::Take(bounds) => all(self.bounds(bounds).into_iter().flat_map(|it| it.domain).collect()),
             StepKind::Pick(bounds, body) => {
