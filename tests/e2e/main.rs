@@ -2,6 +2,7 @@
 
 mod check;
 mod induct;
+mod language;
 mod liveness;
 mod logs;
 mod pluscal;
