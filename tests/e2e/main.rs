@@ -2,6 +2,8 @@
 
 mod check;
 mod comforts;
+mod induct;
+mod language;
 mod liveness;
 mod logs;
 mod pluscal;
