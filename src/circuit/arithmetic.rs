@@ -20,7 +20,9 @@ impl Circuit {
         if subtract {
             b = b.into_iter().rev().map(|(number, lit)| (-number, lit)).collect();
         }
-        let ([(a_least, _), .., (a_most, _)], [(b_least, _), .., (b_most, _)]) = (&a[..], &b[..]) else { return Ok(None) };
+        let ([(a_least, _), .., (a_most, _)], [(b_least, _), .., (b_most, _)]) = (&a[..], &b[..]) else {
+            return Ok(None);
+        };
         let (least, span) = (a_least + b_least, (a_most - a_least + b_most - b_least) as usize);
         if span > a.len() * b.len() / 4 {
             return Ok(None);

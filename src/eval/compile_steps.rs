@@ -25,6 +25,8 @@ struct Draft {
     past_guards: bool,
     /// Inside `ENABLED`, the search ends at the first state, so what comes after it must not fail.
     first_only: bool,
+    /// The slots that the steps so far are sure to have assigned.
+    assigned: Vec<Slot>,
 }
 
 impl Draft {
@@ -49,7 +51,7 @@ impl Draft {
     }
 
     fn nested(&self) -> Draft {
-        Draft { first_only: self.first_only, ..Draft::default() }
+        Draft { first_only: self.first_only, assigned: self.assigned.clone(), ..Draft::default() }
     }
 
     fn adopt(&mut self, inner: Draft) -> Block {
@@ -88,7 +90,7 @@ impl Compiler {
     fn steps_here(&mut self, id: ExprId, draft: &mut Draft) {
         let ir = self.ir.clone();
         let assigning_level = if self.states.initial { Level::State } else { Level::Action };
-        if ir.level(id) < assigning_level && !matches!(ir.expr(id), Expr::And(_)) {
+        if !matches!(ir.expr(id), Expr::And(_)) && (ir.level(id) < assigning_level || self.only_tests(id, draft)) {
             return draft.test(self.expr(id, !draft.first_only));
         }
         match ir.expr(id) {
@@ -147,6 +149,20 @@ impl Compiler {
         }
     }
 
+    /// Has every variable that `id` could assign got a value already?
+    fn only_tests(&mut self, id: ExprId, draft: &Draft) -> bool {
+        if draft.assigned.is_empty() {
+            return false;
+        }
+        let uses = self.uses(id);
+        let (first, variables) = if self.states.initial {
+            (self.states.current, &uses.variables)
+        } else {
+            (self.states.next, &uses.next_variables)
+        };
+        !uses.impure && variables.iter().all(|&variable| draft.assigned.contains(&(first + variable as Slot)))
+    }
+
     fn conditional(&mut self, condition: ExprId, then: ExprId, otherwise: Option<ExprId>, draft: &mut Draft) {
         let condition = self.value(condition);
         if let Some(Ok(known)) = condition.constant().map(Value::as_bool) {
@@ -181,6 +197,7 @@ impl Compiler {
         let kept = value.path().filter(|path| op == Op::Equal && path.keys.is_empty());
         let kept = kept.filter(|_| !self.states.initial && matches!(ir.expr(source), Expr::Var(_)));
         let value = draft.term(value);
+        draft.assigned.push(slot);
         match (kept, draft.steps.last_mut()) {
             (Some(Path { slot: from, .. }), Some(Step::Keep { pairs, .. })) => pairs.push((slot, from)),
             (Some(Path { slot: from, .. }), _) => draft.push(Step::Keep { pairs: vec![(slot, from)], origin: id }),
