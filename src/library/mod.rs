@@ -3,14 +3,14 @@
 //! The built-in modules are TLA+ texts in `tla/`. What they cannot say, or could say only slowly, is a [`Primitive`].
 
 mod community;
-mod files;
+pub mod files;
 mod modules;
 mod op;
 mod primitive;
 mod random;
 mod standard;
 
-pub use modules::{MODULES, Module, home_of, module};
+pub use modules::{Module, home_of, module, modules};
 pub use op::{Effect, Native, Op};
 pub use primitive::{LANGUAGE, Primitive, Special, primitive};
 pub use standard::OUTSIDE_DOMAIN;

@@ -1,10 +1,13 @@
 //! End-to-end tests, through the binary. They are one crate so that it is linked once.
 
 mod check;
+mod comforts;
 mod engines;
 mod induct;
+mod language;
 mod liveness;
 mod logs;
 mod pluscal;
 mod simulate;
 mod support;
+mod tlc;
