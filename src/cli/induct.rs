@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use itertools::Itertools;
 
 use super::context::{Context, Failure};
+use super::outputs::ProofOutputs;
 use crate::diagnostic::{Diagnostic, ErrorKind};
 use crate::eval::Evaluator;
 use crate::explore::EngineChoice;
@@ -29,10 +30,13 @@ pub struct Args {
     /// Picks among the counterexamples
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
+    #[command(flatten)]
+    outputs: ProofOutputs,
 }
 
 pub fn run(args: &Args, context: &mut Context) -> Result<Report, Failure> {
     let (spec, mut model) = context.model(&args.spec)?;
+    args.outputs.claim()?;
     if let Err(verdict) = check_constant_formulas(&model.assumptions, "assumption", &mut Evaluator::new(&model)) {
         return Ok(verdict_report(&verdict, None, &context.sources));
     }
@@ -56,5 +60,6 @@ pub fn run(args: &Args, context: &mut Context) -> Result<Report, Failure> {
     let mut report = report::induct::report(&subject, &outcome, &model.ir.variables, &context.sources);
     report::induct::add_types(&mut report, &types);
     report::induct::add_proof_graph(&mut report, &outcome, args.support);
+    args.outputs.write((&model.name, "induct"), Some((&outcome, &model)), &context.sources, &mut report, |_| {});
     Ok(report)
 }

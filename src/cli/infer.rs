@@ -6,10 +6,12 @@ use tla_grammar::config::Config;
 
 use super::context::{Context, Failure};
 use super::generated::{check_replaceable, is_replaceable, remove_generated, write_generated};
+use super::outputs::ProofOutputs;
 use crate::explore::EngineChoice;
 use crate::induct::Setup;
 use crate::infer::{self, Grammar, Module, Outcome, Request};
 use crate::model::{self, Spec};
+use crate::report::html::Page;
 use crate::report::{self, Report};
 
 #[derive(clap::Args)]
@@ -40,6 +42,8 @@ pub struct Args {
     /// The same seed gives the same invariant
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
+    #[command(flatten)]
+    outputs: ProofOutputs,
 }
 
 /// The original endive's grammars carry their own `.cfg`, which only `--config` overrides.
@@ -70,6 +74,7 @@ pub fn run(args: &Args, context: &mut Context) -> Result<Report, Failure> {
         .into_iter()
         .chain(&args.emit_grammar)
         .try_for_each(|path| check_replaceable(path))?;
+    args.outputs.claim()?;
     let hints = hints_path.is_file().then(|| Grammar::read(&hints_path, &mut context.sources)).transpose()?;
     if hints.is_some() {
         report::note(&format!("Starting from the lemmas in {}.", hints_path.display()));
@@ -95,7 +100,12 @@ pub fn run(args: &Args, context: &mut Context) -> Result<Report, Failure> {
     let (known, start) = (context.sources.clone(), context.start);
     let mut observe = |event: infer::Event| report::note(&report::infer::progress(&event, start.elapsed(), &known));
     let findings = match infer::infer(&request, &mut context.sources, &mut observe)? {
-        Outcome::Fault(verdict, trace) => return Ok(report::infer::fault(&verdict, trace.as_ref(), &context.sources)),
+        Outcome::Fault(verdict, trace) => {
+            let mut report = report::infer::fault(&verdict, trace.as_ref(), &context.sources);
+            let fill = |page: &mut Page| trace.iter().for_each(|trace| page.trace(trace));
+            args.outputs.write((spec.name(), "infer"), None, &context.sources, &mut report, fill);
+            return Ok(report);
+        }
         Outcome::Invariant(findings) => findings,
     };
 
@@ -116,5 +126,9 @@ pub fn run(args: &Args, context: &mut Context) -> Result<Report, Failure> {
     files.extend(args.emit_grammar.clone().map(|path| (path, findings.grammar.clone())));
     files.iter().try_for_each(|(path, text)| write_generated(path, text))?;
     let written: Vec<&Path> = files.iter().map(|file| file.0.as_path()).collect();
-    Ok(report::infer::report(&findings, &written, context.start.elapsed(), &context.sources))
+    let mut report = report::infer::report(&findings, &written, context.start.elapsed(), &context.sources);
+    let checked = findings.checked.as_ref().ok().map(|checked| (&checked.outcome, &checked.model));
+    args.outputs
+        .write((spec.name(), "infer"), checked, &context.sources, &mut report, |page| page.rounds(&findings.rounds));
+    Ok(report)
 }

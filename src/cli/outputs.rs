@@ -11,6 +11,7 @@ use super::test_suite;
 use crate::diagnostic::{Diagnostic, Error, ErrorKind, Result, Sources};
 use crate::explore::state_graph::{Merging, StateGraph};
 use crate::explore::{Outcome, Stop, Trace, Verdict};
+use crate::induct;
 use crate::model::Model;
 use crate::report::Report;
 use crate::report::export::{self, SIGNATURE};
@@ -73,10 +74,63 @@ fn tell(result: Result<String>, report: &mut Report) {
 }
 
 #[derive(clap::Args, Default)]
-pub struct TraceOutputs {
+pub struct PageOutput {
     /// Write a page about the run, which works offline
     #[arg(long, value_name = "FILE.html")]
     report: Option<PathBuf>,
+}
+
+impl PageOutput {
+    fn write(&self, spec: &str, command: &str, report: &mut Report, fill: impl FnOnce(&mut Page)) {
+        if let Some(path) = &self.report {
+            let mut page = Page::new(spec, command, report);
+            fill(&mut page);
+            save(path, report, |out| out.write_all(page.html().as_bytes()));
+        }
+    }
+}
+
+#[derive(clap::Args, Default)]
+pub struct ProofOutputs {
+    #[command(flatten)]
+    page: PageOutput,
+    /// Write the proof graph for Graphviz
+    #[arg(long, value_name = "FILE.dot")]
+    dot: Option<PathBuf>,
+}
+
+impl ProofOutputs {
+    pub fn claim(&self) -> Result<()> {
+        self.page.report.iter().chain(&self.dot).try_for_each(|path| claim(path))
+    }
+
+    /// `checked` is the check of an invariant with its model, if the run got that far. `fill` adds the rest of the page.
+    pub fn write(
+        &self,
+        (spec, command): (&str, &str),
+        checked: Option<(&induct::Outcome, &Model)>,
+        sources: &Sources,
+        report: &mut Report,
+        fill: impl FnOnce(&mut Page),
+    ) {
+        self.page.write(spec, command, report, |page| {
+            checked.inspect(|(outcome, model)| page.induction(outcome, &model.ir, sources));
+            fill(page);
+        });
+        match (&self.dot, checked) {
+            (Some(path), Some((outcome, _))) => save(path, report, |out| export::proof_dot(out, outcome, spec)),
+            (Some(path), None) => {
+                report.line(format!("There is no proof graph, so {} was not written.", path.display()))
+            }
+            (None, _) => {}
+        }
+    }
+}
+
+#[derive(clap::Args, Default)]
+pub struct TraceOutputs {
+    #[command(flatten)]
+    page: PageOutput,
     /// Write the trace of a fault in the Informal Trace Format
     #[arg(long, value_name = "FILE.json")]
     itf: Option<PathBuf>,
@@ -84,7 +138,7 @@ pub struct TraceOutputs {
 
 impl TraceOutputs {
     pub fn claim(&self) -> Result<()> {
-        self.report.iter().chain(&self.itf).try_for_each(|path| claim(path))
+        self.page.report.iter().chain(&self.itf).try_for_each(|path| claim(path))
     }
 
     /// `fill` adds to the page whatever is not the trace.
@@ -96,12 +150,10 @@ impl TraceOutputs {
         report: &mut Report,
         fill: impl FnOnce(&mut Page),
     ) {
-        if let Some(path) = &self.report {
-            let mut page = Page::new(&model.name, command, report);
+        self.page.write(&model.name, command, report, |page| {
             trace.inspect(|trace| page.trace(trace));
-            fill(&mut page);
-            save(path, report, |out| out.write_all(page.html().as_bytes()));
-        }
+            fill(page);
+        });
         match (&self.itf, trace) {
             (Some(path), Some(trace)) => save(path, report, |out| writeln!(out, "{}", export::itf(trace, &model.name))),
             (Some(path), None) => report.line(format!("There is no trace, so {} was not written.", path.display())),

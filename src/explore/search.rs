@@ -26,7 +26,7 @@ const PIECES_PER_WORKER: usize = 12;
 const PIECE_SECONDS: f64 = 200e-6;
 const MAX_PIECE_ROWS: usize = 512;
 /// Liveness is also checked during the search: at this many states, and each time they have grown eightfold.
-const FIRST_LIVENESS_CHECK: u64 = 1 << 20;
+const FIRST_LIVENESS_CHECK: u64 = 1 << 12;
 
 /// Why a search ended before the last state.
 pub(super) enum Halt {
@@ -119,7 +119,7 @@ impl<'a> Search<'a> {
                 }
             }
             if self.expanded >= next_liveness_check && !self.frontiers[1].is_empty() {
-                next_liveness_check = 8 * self.expanded;
+                next_liveness_check = 16 * self.expanded;
                 self.check_liveness()?;
             }
         }

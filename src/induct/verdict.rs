@@ -38,6 +38,13 @@ pub enum Counterexample {
     },
 }
 
+impl Counterexample {
+    pub fn conjunct(&self) -> usize {
+        let (Counterexample::Initial { conjunct, .. } | Counterexample::Step { conjunct, .. }) = self;
+        *conjunct
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Outcome {
     pub verdict: Verdict,

@@ -11,6 +11,7 @@ use crate::eval::Action;
 use crate::explore::conformance::TAGS;
 use crate::explore::state_graph::StateGraph;
 use crate::explore::{Ending, Trace};
+use crate::induct;
 use crate::value::{Value, View, deeper};
 
 /// Stands near the start of each exported file, so that a later run knows that it may replace the file.
@@ -135,6 +136,27 @@ pub fn trace_dot(out: &mut dyn Write, trace: &Trace, name: &str) -> io::Result<(
         Ending::Stutters => writeln!(out, "  {last} -> {last} [style=dashed];")?,
         Ending::Loops { to, action } => {
             writeln!(out, "  {last} -> {} [label={}];", to + 1, dot_string(&action.label()))?
+        }
+    }
+    writeln!(out, "}}")
+}
+
+/// An arrow leads from a conjunct to one that needs it, and names the actions under which it does. A conjunct with a
+/// counterexample is red.
+pub fn proof_dot(out: &mut dyn Write, outcome: &induct::Outcome, name: &str) -> io::Result<()> {
+    dot_header(out, name)?;
+    for (number, (conjunct, row)) in outcome.conjuncts.iter().zip(&outcome.support).enumerate() {
+        let is_open = outcome.counterexamples.iter().any(|counterexample| counterexample.conjunct() == number);
+        writeln!(
+            out,
+            "  {number} [label={}{}];",
+            dot_string(&conjunct.name),
+            if is_open { ", color=red" } else { "" }
+        )?;
+        let needs = row.iter().zip(&outcome.families);
+        let needs = needs.flat_map(|(support, family)| support.iter().flatten().map(|other| (other, &family.name)));
+        for (other, actions) in needs.into_group_map().into_iter().sorted() {
+            writeln!(out, "  {other} -> {number} [label={}];", dot_string(&actions.iter().unique().join(", ")))?;
         }
     }
     writeln!(out, "}}")

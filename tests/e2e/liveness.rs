@@ -101,6 +101,15 @@ fn fairness_is_refined_through_a_mapping() {
     }
 }
 
+/// The step of the abstract spec is enabled in its own terms, though no value of `n'` that the spec names takes it.
+#[test]
+fn fairness_under_a_mapping_is_not_judged_by_the_mapped_step() {
+    let spec = "VARIABLE n\nSpec == n = 0 /\\ [][n' = n]_n\nI == INSTANCE Pair WITH a <- n, b <- n\nLive == I!Fair";
+    let folder = Folder::with_spec(spec, LIVE);
+    folder.write("Pair.tla", "---- MODULE Pair ----\nVARIABLES a, b\nFair == WF_a(a' = 1 /\\ b' = 2)\n====");
+    assert_eq!(folder.json(&["check", "Test.tla"])["result"], "liveness");
+}
+
 #[test]
 fn enabled_in_an_instance_chooses_the_values_of_its_own_variables() {
     let spec = "VARIABLE z\nInit == z = 0\nNext == z' = z\nI == INSTANCE Pair WITH a <- z, b <- z\nInv == I!CanDiffer";

@@ -3,6 +3,8 @@
 mod check;
 mod liveness;
 mod logs;
+mod pictures;
 mod pluscal;
+mod random_specs;
 mod simulate;
 mod support;

@@ -97,8 +97,11 @@ impl Translation<'_> {
                 self.formulas.eventually(body)
             }
             Expr::Fair { strong, step, enabled } => {
+                // Under a refinement mapping, ENABLED asks about another action than the step.
+                let is_pair = matches!(ir.expr(*enabled), Expr::Enabled { action, .. } if action == step);
                 let (enabled, step) = (self.atom(*enabled, env), self.atom(*step, env));
                 if let (Atom::State(enabled), Atom::Step(step)) = (enabled, step)
+                    && is_pair
                     && !self.fair_pairs.contains(&(enabled, step))
                 {
                     self.fair_pairs.push((enabled, step));

@@ -21,6 +21,7 @@ use crate::diagnostic::{Diagnostic, ErrorKind};
 use crate::eval::Evaluator;
 use crate::fault;
 use crate::model::Model;
+use crate::value::Value;
 use walker::{Fault, Stepper, Walker};
 
 /// The most initial states to draw from.
@@ -78,6 +79,13 @@ pub fn simulate(model: &Model, options: &Options) -> Simulation {
 
 fn run(model: &Model, options: &Options, simulation: &mut Simulation) -> Result<(), Verdict> {
     let mut evaluator = Evaluator::new(model);
+    evaluator.effects().config = vec![
+        ("mode", Value::computed_string("simulate")),
+        ("deadlock", Value::bool(model.check_deadlock)),
+        ("depth", Value::int(options.depth as i64)),
+        ("traces", Value::int(options.behaviours as i64)),
+        ("seed", Value::computed_string(&options.seed.to_string())),
+    ];
     check_constant_formulas(&model.assumptions, "assumption", &mut evaluator)?;
     let task = Task::new(model, behaviour_of(model)?, Symmetry::none(), &mut evaluator)?;
     let workers = if task.is_stateful { 1 } else { rayon::current_num_threads() };
@@ -91,6 +99,7 @@ fn run(model: &Model, options: &Options, simulation: &mut Simulation) -> Result<
             simulation.coverage = Coverage::by_name(&task.actions, &model.ir, |index| (taken[index], 0));
             let stepper = &mut walkers[0].stepper;
             let Some(fault) = fault else {
+                stepper.evaluator.effects().counters = vec![("traces", behaviours), ("generated", simulation.steps)];
                 return check_constant_formulas(&model.postconditions, "postcondition", &mut stepper.evaluator);
             };
             simulation.original_length = fault.states.len();
@@ -161,6 +170,7 @@ fn walk(task: &Task, walkers: &mut [Walker], initial: &StateSet, options: &Optio
                     && !walker.stepper.evaluator.effects().exit
                 {
                     let seed = xxh3_64_with_seed(&(first + batch.behaviours).to_le_bytes(), options.seed);
+                    walker.stepper.evaluator.effects().counters.splice(.., [("traces", first + batch.behaviours + 1)]);
                     batch.fault = walker.walk(initial, seed, options.depth, &mut batch.taken, &options.stop).err();
                     batch.behaviours += 1;
                 }

@@ -122,6 +122,9 @@ impl<'a> Walker<'a> {
         let Walker { stepper, order, successors, path, length, .. } = self;
         let state = &path[path.len() - stepper.task.width()..];
         stepper.evaluator.effects().level = *length as u64;
+        if stepper.task.is_stateful {
+            stepper.evaluator.effects().counters.splice(1.., [("diameter", *length as u64)]);
+        }
         stepper.next_state.screen(&mut stepper.evaluator, state);
         let mut is_deadlocked = stepper.task.model.check_deadlock;
         for tried in 0..order.len() {

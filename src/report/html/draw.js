@@ -53,14 +53,13 @@ function columns(values, describe, totals = values) {
     values.length > 1 && label(left + (Math.ceil(values.length / group) - 0.5) * step, top + height + 16, "middle", values.length));
 }
 
-// Rows by distance from the first `roots` nodes, each ordered by where its nodes' neighbours stand.
+// Rows by distance from the `roots`, each ordered by where its nodes' neighbours stand.
 function layers(count, roots, links) {
   const [after, near] = [0, 1].map(() => Array.from({ length: count }, () => []));
   for (const [from, to] of links) after[from].push(to), near[from].push(to), near[to].push(from);
   const [rows, rowOf, across] = [[], [], []];
-  for (let start = 0; start < count; start++) {
-    if (rowOf[start] !== undefined) continue;
-    const queue = start < roots ? [...Array(roots).keys()] : [start];
+  for (const starts of [roots, ...after.map((_, node) => [node])]) {
+    const queue = starts.filter((node) => rowOf[node] === undefined);
     for (const node of queue) rowOf[node] = 0;
     for (const node of queue) {
       (rows[rowOf[node]] ??= []).push(node);
@@ -83,8 +82,8 @@ function layers(count, roots, links) {
 }
 
 // A directed graph. A node has `label`, `title` and `kind`; an edge has `from`, `to`, `title`, `tint` and `strong`.
-// `links` decide the layout, and `choose` is told which node is picked.
-function diagram(nodes, edges, roots, links, choose) {
+// `links` decide the layout, and `choose` is told which node is picked, starting with `first`.
+function diagram(nodes, edges, roots, links, choose, first = 0) {
   const { rowOf, across, depth, breadth } = layers(nodes.length, roots, links);
   const half = { x: Math.max(14, 6 + 3.8 * largest(nodes.map((node) => node.label.length))), y: 13 };
   const pitch = { x: Math.max(2 * half.x + 12, Math.min(2 * half.x + 70, 660 / breadth)), y: 66 };
@@ -119,6 +118,6 @@ function diagram(nodes, edges, roots, links, choose) {
     svg("path", { class: edge.strong ? "edge strong" : "edge", d: curve(edge), style: `stroke: ${colour(edge.tint)}`, "marker-end": `url(#tint${edge.tint})` },
       svg("title", {}, edge.title));
   const heads = [...new Set(edges.map((edge) => edge.tint))].map((tint) => arrowhead(`tint${tint}`, colour(tint)));
-  if (nodes.length) pick(0);
+  pick(first);
   return html("div", { class: "scroll" }, svg("svg", { width: size.x, height: size.y }, svg("defs", {}, heads), edges.map(line), shapes));
 }

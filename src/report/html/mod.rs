@@ -3,6 +3,8 @@
 //! The page is a fixed style sheet and script, and the run's data as JSON. The script puts the user's text into text
 //! nodes only, and the page's policy forbids every request, so nothing in a spec can run or call out.
 
+mod induction;
+
 use std::collections::HashMap;
 
 use itertools::Itertools;
@@ -18,13 +20,6 @@ use crate::explore::{Coverage, Trace};
 pub const MAX_DRAWN_STATES: u64 = 300;
 
 pub struct Page(Json);
-
-/// A step that leaves a lemma false.
-pub struct OpenCti {
-    pub lemma: String,
-    /// The state before, and the state after if there is one.
-    pub trace: Trace,
-}
 
 fn trace_json(trace: &Trace) -> Json {
     // A long trace repeats its values, so each is written once.
@@ -88,11 +83,6 @@ impl Page {
             "edges": graph.transitions.iter().map(|step| [step.from, step.to, step.action]).collect_vec(),
             "path": trace.iter().flat_map(|trace| &trace.steps).map(|step| graph.number_of(&step.state)).collect_vec(),
         });
-    }
-
-    pub fn ctis(&mut self, ctis: &[OpenCti]) {
-        self.0["ctis"] =
-            ctis.iter().map(|cti| json!({ "lemma": cti.lemma, "trace": trace_json(&cti.trace) })).collect();
     }
 
     pub fn html(&self) -> String {

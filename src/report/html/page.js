@@ -102,11 +102,11 @@ function graphSection(graph) {
   return section("graph", "State graph",
     hint(`${graph.complete ? "" : "Only the part that was searched. "}Initial states are on top${walk.length ? ", and the trace is bold" : ""}. Pick a state to see it.`),
     html("p", { class: "legend" }, names.map((name, index) => html("span", {}, html("b", { style: `color: ${colour(index)}` }, "━ "), name))),
-    html("div", { class: "split picture" }, diagram(nodes, edges, graph.initial, graph.edges, choose), panel));
+    html("div", { class: "split picture" }, diagram(nodes, edges, [...Array(graph.initial).keys()], graph.edges, choose), panel));
 }
 
-// `cells[lemma][action]` is the list of the other lemmas that it needs, "open" or null.
-function proofSection({ lemmas, actions, cells, goals }) {
+// `cells[lemma][action]` is the list of the other lemmas that it needs, or null if it has a CTI. The type invariant is first.
+function proofSection({ lemmas, actions, cells }) {
   const needs = cells.flatMap((row, lemma) => row.flatMap((cell, action) => (Array.isArray(cell) ? cell.map((support) => [lemma, support, action]) : [])));
   const edges = [...Map.groupBy(needs, ([lemma, support]) => `${lemma} ${support}`).values()].map((uses) => ({
     from: uses[0][1],
@@ -114,10 +114,12 @@ function proofSection({ lemmas, actions, cells, goals }) {
     title: uses.map((use) => actions[use[2]]).join("\n"),
     tint: 0,
   }));
+  const needed = new Set(needs.map((need) => need[1]));
+  const roots = [...lemmas.keys()].filter((lemma) => !needed.has(lemma));
   const nodes = lemmas.map(([name, text], index) => ({
     label: name.length > 18 ? `${name.slice(0, 17)}…` : name,
     title: text,
-    kind: cells[index].includes("open") ? "faulty" : index < goals ? "root" : "",
+    kind: data.ctis.some((cti) => cti.lemma === index) ? "faulty" : "",
   }));
   const panel = html("div", { class: "scroll" });
   const choose = (lemma) => {
@@ -126,21 +128,20 @@ function proofSection({ lemmas, actions, cells, goals }) {
   };
   return section("proof", "Proof graph",
     hint("An arrow leads from a lemma to one whose proof needs it. A red lemma has an open CTI. Pick a lemma to see it."),
-    html("div", { class: "split picture" }, diagram(nodes, edges, goals, needs, choose), panel));
+    html("div", { class: "split picture" }, diagram(nodes, edges, roots, needs, choose, Math.min(1, lemmas.length - 1)), panel));
 }
 
 function verdictOn(lemma, action) {
   const { lemmas, actions, cells } = data.proof;
   const [cell, name] = [cells[lemma][action], lemmas[lemma][0]];
-  if (cell === null) return `${actions[action]} was not decided for ${name}.`;
-  if (cell === "open") return `${actions[action]} can break ${name}.`;
+  if (cell === null) return `${actions[action]} can break ${name}.`;
   return `${actions[action]} keeps ${name}${cell.length ? `, given ${cell.map((other) => lemmas[other][0]).join(", ")}` : ""}.`;
 }
 
 function gridSection({ lemmas, actions, cells }) {
-  const caption = hint("✓ holds by itself; a number counts the other lemmas that it needs; ✕ has a CTI; ? was not decided.");
+  const caption = hint("✓ holds by itself; a number counts the other lemmas that it needs; ✕ has a CTI.");
   const cell = (lemma) => (content, action) => {
-    const [kind, sign] = content === null ? ["unknown", "?"] : content === "open" ? ["open", "✕"] : content.length ? ["supported", content.length] : ["", "✓"];
+    const [kind, sign] = content === null ? ["open", "✕"] : content.length ? ["supported", content.length] : ["", "✓"];
     const title = verdictOn(lemma, action);
     return html("td", {}, html("button", { class: kind, title, click: () => (caption.textContent = title) }, sign));
   };
@@ -150,23 +151,24 @@ function gridSection({ lemmas, actions, cells }) {
 }
 
 function roundSection(rounds) {
-  const describe = (index) => `round ${index + 1}: ${number(rounds[index][1])} of ${number(rounds[index][0])} eliminated`;
+  const describe = (index) => `round ${index + 1}: ${rounds[index][1]} of ${rounds[index][0]} eliminated, for ${rounds[index][2]}`;
   return section("rounds", "CTIs eliminated by round",
     hint("The faint columns are the CTIs that each round began with."),
     columns(rounds.map((round) => round[1]), describe, rounds.map((round) => round[0])));
 }
 
 function ctiSection(ctis) {
-  const one = ({ lemma, trace }) => {
+  const one = ({ lemma, trace, error }) => {
+    const name = data.proof.lemmas[lemma][0];
     const [before, after] = [fieldsOf(trace, 0), fieldsOf(trace, 1)];
-    if (!after) return html("div", { class: "cti" }, html("h3", {}, lemma), stateTable(before));
-    const row = ([name, was], index) => {
+    if (!after) return html("div", { class: "cti" }, html("h3", {}, error ?? `An initial state breaks ${name}`), stateTable(before));
+    const row = ([variable, was], index) => {
       const now = after[index][1];
       const values = was === now ? [was, now] : [marked(was, now), marked(now, was)];
-      return html("tr", { class: was === now ? "" : "changed" }, html("th", {}, name), html("td", {}, values[0]), html("td", { class: was === now ? "same" : "" }, values[1]));
+      return html("tr", { class: was === now ? "" : "changed" }, html("th", {}, variable), html("td", {}, values[0]), html("td", { class: was === now ? "same" : "" }, values[1]));
     };
     const head = html("tr", {}, ["", "before", "after"].map((title) => html("th", { class: "faint" }, title)));
-    return html("div", { class: "cti" }, html("h3", {}, `${trace.steps[1].action} breaks ${lemma}`), html("table", { class: "state" }, head, before.map(row)));
+    return html("div", { class: "cti" }, html("h3", {}, `${trace.steps[1].action} breaks ${name}`), html("table", { class: "state" }, head, before.map(row)));
   };
   return section("ctis", "Open counterexamples to induction", ctis.map(one));
 }
