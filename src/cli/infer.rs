@@ -7,10 +7,13 @@ use tla_grammar::config::Config;
 use super::context::{Context, Failure};
 use super::generated::{check_replaceable, is_replaceable, remove_generated, write_generated};
 use super::outputs::ProofOutputs;
+use super::prove;
+use crate::diagnostic::{ErrorKind, Result};
 use crate::explore::EngineChoice;
 use crate::induct::Setup;
-use crate::infer::{self, Grammar, Module, Outcome, Request};
+use crate::infer::{self, Checked, Findings, Grammar, Larger, Module, Outcome, Request};
 use crate::model::{self, Spec};
+use crate::proof::{self, Graph};
 use crate::report::html::Page;
 use crate::report::{self, Report};
 
@@ -44,6 +47,11 @@ pub struct Args {
     seed: u64,
     #[command(flatten)]
     outputs: ProofOutputs,
+    /// Have tlapm check the proof, and try other ways for the steps that fail
+    #[arg(long)]
+    prove: bool,
+    #[command(flatten)]
+    tlapm: prove::Tlapm,
 }
 
 /// The original endive's grammars carry their own `.cfg`, which only `--config` overrides.
@@ -75,6 +83,8 @@ pub fn run(args: &Args, context: &mut Context) -> Result<Report, Failure> {
         .chain(&args.emit_grammar)
         .try_for_each(|path| check_replaceable(path))?;
     args.outputs.claim()?;
+    let wants_check = args.prove || args.tlapm.tlapm.is_some();
+    let prover = wants_check.then(|| args.tlapm.prover(spec.path(), folder, context)).transpose()?.flatten();
     let hints = hints_path.is_file().then(|| Grammar::read(&hints_path, &mut context.sources)).transpose()?;
     if hints.is_some() {
         report::note(&format!("Starting from the lemmas in {}.", hints_path.display()));
@@ -127,8 +137,46 @@ pub fn run(args: &Args, context: &mut Context) -> Result<Report, Failure> {
     files.iter().try_for_each(|(path, text)| write_generated(path, text))?;
     let written: Vec<&Path> = files.iter().map(|file| file.0.as_path()).collect();
     let mut report = report::infer::report(&findings, &written, context.start.elapsed(), &context.sources);
+    if let Some(checked) = findings.checked.as_ref().ok().filter(|_| findings.is_solved()) {
+        let job = prove::Job { spec: spec.path(), path: &proof_path, prover: prover.as_ref(), wants_check };
+        match write_proof(&findings, checked, &config, &job, context, &mut report) {
+            // The invariant stands without it.
+            Err(error) if error.kind == ErrorKind::Unsupported && !wants_check => {
+                remove_generated(&proof_path)?;
+                report.errors += &(report::diagnostic::warning_text(&error, &context.sources) + "\n");
+            }
+            written => written?,
+        }
+    }
     let checked = findings.checked.as_ref().ok().map(|checked| (&checked.outcome, &checked.model));
     args.outputs
         .write((spec.name(), "infer"), checked, &context.sources, &mut report, |page| page.rounds(&findings.rounds));
     Ok(report)
+}
+
+fn write_proof(
+    findings: &Findings,
+    checked: &Checked,
+    config: &Config,
+    job: &prove::Job,
+    context: &Context,
+    report: &mut Report,
+) -> Result<()> {
+    let larger = if let Larger::Holds(_, larger) = &findings.larger { Some(&**larger) } else { None };
+    let graphs: Vec<_> = [checked].into_iter().chain(larger).map(|it| Graph::of(&it.outcome, &it.model)).collect();
+    let invariants = std::slice::from_ref(&findings.module.invariant);
+    let request = proof::Request {
+        name: &format!("{}Proofs", findings.module.name),
+        spec: &checked.spec,
+        config,
+        model: &checked.model,
+        sources: &context.sources,
+        invariants,
+        type_invariant: Some(&findings.module.type_invariant),
+        inferred_types: &[],
+        safety: if findings.safety.is_empty() { invariants } else { &findings.safety },
+        graphs: &graphs,
+        assumes_constraint: checked.outcome.assumes_constraint,
+    };
+    job.run(&request, context, report)
 }

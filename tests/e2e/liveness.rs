@@ -78,6 +78,53 @@ fn a_constraint_that_leaves_no_fair_behaviour_is_an_error() {
 }
 
 #[test]
+fn a_spec_that_contradicts_itself_passes_with_a_note_unless_the_constraint_may_be_to_blame() {
+    let spec = |assumption: &str| {
+        format!(
+            r"VARIABLE x
+            Up == x' = x + 1
+            Reset == x' = 0
+            Spec == x = 0 /\ [][Up \/ Reset]_x /\ WF_x(Up) /\ {assumption}
+            Low == x < 3
+            Live == <>(x = -1)"
+        )
+    };
+    let config = format!("{LIVE} CONSTRAINT Low");
+    let contradictory = check(&spec("<>[][Reset]_x"), &config);
+    assert!(contradictory["notes"][0].as_str().unwrap().contains("hold vacuously"), "{contradictory}");
+    for satisfiable in ["<>[][Up]_x", "[]<>(x = 5)", "<>[](x > 5)"] {
+        assert_eq!(check(&spec(satisfiable), &config)["result"], "error", "{satisfiable}");
+    }
+}
+
+#[test]
+fn fairness_tells_apart_the_instances_of_an_action_and_heeds_its_subscript() {
+    for (fairness, result) in [
+        ("WF_vars(Set(2))", "ok"),
+        ("WF_vars(Set(1))", "liveness"),
+        (r"\A n \in {1, 2} : WF_vars(Set(n))", "ok"),
+        (r"WF_vars(\E n \in {1, 2} : Set(n))", "ok"),
+        (r"WF_vars(Set(2) \/ Tick)", "liveness"),
+        (r"WF_done(Set(2) \/ Tick)", "ok"),
+        ("WF_tick(Set(2))", "liveness"),
+        (r"WF_<<Cardinality(done)>>(Next)", "ok"),
+        (r"WF_vars(done' = done \cup {2} /\ tick' = tick)", "ok"),
+    ] {
+        let spec = format!(
+            r"VARIABLES done, tick
+            vars == <<done, tick>>
+            Set(n) == done' = done \cup {{k \in {{1, 2}} : k = n}} /\ UNCHANGED tick
+            Tick == tick' = ~tick /\ UNCHANGED done
+            Next == Tick \/ \E n \in {{1, 2}} : Set(n)
+            Spec == done = {{}} /\ tick = FALSE /\ [][Next]_vars /\ {fairness}
+            Live == <>(2 \in done)"
+        );
+        let answer = Folder::with_spec(&spec, LIVE).json(&["check", "Test.tla", "--engine", "eval"]);
+        assert_eq!(answer["result"], result, "{fairness}");
+    }
+}
+
+#[test]
 fn refuses_a_temporal_quantifier_over_a_changing_set() {
     let answer = check(&door("TRUE", r"\A b \in {on} : <>(open = b)"), LIVE);
     assert_ne!(answer["result"], "ok");

@@ -65,7 +65,7 @@ impl<'a> Walker<'a> {
     pub fn new(task: &'a Task) -> Walker<'a> {
         let mut evaluator = task.evaluator();
         Walker {
-            labeller: task.liveness.as_ref().map(|plan| Labeller::new(plan, &mut evaluator)),
+            labeller: task.liveness.as_ref().map(|plan| Labeller::new(plan, &task.actions, &mut evaluator)),
             stepper: Stepper {
                 task,
                 checks: Checks::new(task.model, &mut evaluator),
@@ -169,7 +169,8 @@ impl<'a> Walker<'a> {
                 let before = visits.iter().take_while(|&&visit| visit != number).map(|&visit| states.get(visit));
                 Fault { states: before.chain([state]).map(<[Value]>::to_vec).collect(), ..error.into() }
             };
-            labeller.label_state(evaluator, state, &mut edges).map_err(up_to_here)?;
+            self.stepper.next_state.expand(evaluator, state, &mut self.successors).map_err(up_to_here)?;
+            labeller.label_state(evaluator, state, &self.successors, &mut edges).map_err(up_to_here)?;
             while let Some(&(_, target)) = left.next_if(|step| step.0 == number) {
                 labeller
                     .label_step(evaluator, state, states.get(target), target as u128, &mut edges)
@@ -185,7 +186,7 @@ impl<'a> Walker<'a> {
                 states: lasso.states.iter().map(|&number| states.get(number as usize).to_vec()).collect(),
                 loops_to: Some(lasso.back_to.unwrap_or(lasso.states.len() - 1)),
             }),
-            liveness::Verdict::Holds | liveness::Verdict::NoFairBehaviour => Ok(()),
+            _ => Ok(()),
         }
     }
 }

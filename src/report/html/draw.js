@@ -94,12 +94,13 @@ function diagram(nodes, edges, roots, links, choose, first = 0) {
     const scale = 1 / Math.max(Math.abs(x) / (half.x + 1), Math.abs(y) / (half.y + 1));
     return `${at.x + x * scale} ${at.y + y * scale}`;
   };
+  const joined = new Set(edges.map(({ from, to }) => `${from} ${to}`));
   const curve = ({ from, to }) => {
     const [a, b] = [centre(from), centre(to)];
     if (from === to) return `M${a.x + half.x} ${a.y - 5}c20 -16 20 26 0 10`;
-    // Only a step to the next row runs straight. Others bend, each direction to its own side.
+    // An edge between neighbouring rows runs straight unless it has a way back. Others bend, each to its own right.
     const length = Math.hypot(b.x - a.x, b.y - a.y);
-    const bend = rowOf[to] === rowOf[from] + 1 ? 0 : Math.min(10 + length / 4, 90) / length;
+    const bend = Math.abs(rowOf[to] - rowOf[from]) === 1 && !joined.has(`${to} ${from}`) ? 0 : Math.min(10 + length / 4, 90) / length;
     const middle = { x: (a.x + b.x) / 2 - (b.y - a.y) * bend, y: (a.y + b.y) / 2 + (b.x - a.x) * bend };
     return `M${border(a, middle)}Q${middle.x} ${middle.y} ${border(b, middle)}`;
   };

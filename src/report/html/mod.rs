@@ -41,13 +41,14 @@ fn trace_json(trace: &Trace) -> Json {
 impl Page {
     /// A page with the report's result, its headline and its errors.
     pub fn new(spec: &str, command: &str, report: &Report) -> Page {
+        let is_styled = |line: &&str| line.starts_with('\x1b');
         let plain = |text: &str| anstream::adapter::strip_str(text).to_string();
         Page(json!({
             "spec": spec,
             "command": command,
             "result": report.json.get("result"),
             "passed": report.exit == 0,
-            "headline": plain(report.text.lines().next().unwrap_or_default()),
+            "headline": plain(report.text.lines().find(is_styled).unwrap_or_default()),
             "errors": plain(&report.errors),
             "notes": report.json.get("notes"),
         }))

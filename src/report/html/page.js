@@ -97,10 +97,10 @@ function graphSection(graph) {
   const choose = (index) => {
     const steps = graph.edges.filter(([from]) => from === index).map(([, to, action]) => hint(`${graph.actions[action][1]} → ${to + 1}`));
     const fields = graph.variables.map((name, at) => [name, graph.states[index][at]]);
-    panel.replaceChildren(html("h3", {}, `State ${index + 1}`), stateTable(fields), html("div", { class: "scroll" }, steps));
+    panel.replaceChildren(html("h3", {}, `Node ${index + 1}`), stateTable(fields), html("div", { class: "scroll" }, steps));
   };
   return section("graph", "State graph",
-    hint(`${graph.complete ? "" : "Only the part that was searched. "}Initial states are on top${walk.length ? ", and the trace is bold" : ""}. Pick a state to see it.`),
+    hint(`${graph.complete ? "" : "Only the part that was searched. "}Initial states are on top${walk.length ? ", and the trace is bold" : ""}. Pick a node to see its state.`),
     html("p", { class: "legend" }, names.map((name, index) => html("span", {}, html("b", { style: `color: ${colour(index)}` }, "━ "), name))),
     html("div", { class: "split picture" }, diagram(nodes, edges, [...Array(graph.initial).keys()], graph.edges, choose), panel));
 }

@@ -194,7 +194,7 @@ impl Generator {
                 format!("(LET {name} == {definition} IN {body})")
             }
             5 => format!("(CASE {} -> {} [] OTHER -> {})", self.test(less), self.value(kind, less), self.leaf(kind)),
-            6 if self.is_reckless => format!("Head({})", self.seq(kind, less)),
+            6 if self.is_reckless && self.below(3) == 0 => format!("Head({})", self.seq(kind, less)),
             6 | 7 => format!("First({}, {})", self.seq(kind, less), self.leaf(kind)),
             8 if kind.size() <= 30 => {
                 let set = format!("({} \\cup {{{}}})", self.set(kind, less), self.leaf(kind));
@@ -281,7 +281,11 @@ impl Generator {
             (Type::Seq(_), 6..8) => format!("Cut({} \\o {})", self.value(kind, depth), self.value(kind, depth)),
             (Type::Seq(item), 8) => format!("<<{}>>", self.value(item, depth)),
             (Type::Seq(_), _) => {
-                format!("{}({})", if self.is_reckless { "Tail" } else { "Rest" }, self.value(kind, depth))
+                format!(
+                    "{}({})",
+                    if self.is_reckless && self.below(3) == 0 { "Tail" } else { "Rest" },
+                    self.value(kind, depth)
+                )
             }
             (Type::Function(range), 0..8) if let Some(node) = self.place(&Type::Node) => {
                 let (old, value) = self.binding(range, |this| this.value(range, depth));
@@ -385,6 +389,12 @@ pub fn spec(seed: u64) -> Spec {
             1 if index < 2 => fairness += &format!(" /\\ (\\A n \\in Node : {fair}_vars(A{index}(n)))"),
             _ => fairness += &format!(" /\\ {fair}_vars(\\E n \\in Node : A{index}(n))"),
         }
+    }
+    // Most random actions soon stop changing anything. This one keeps the state space from staying tiny.
+    for (name, kind) in variables.iter().filter(|variable| variable.1.size() <= 30).take(this.below(3)) {
+        let others: Vec<_> = variables.iter().map(|other| &*other.0).filter(|other| other != name).collect();
+        lines.push(format!("Any{name} == {name}' \\in {} /\\ UNCHANGED <<{}>>", kind.all(), others.join(", ")));
+        calls.push(format!("Any{name}"));
     }
     let types: Vec<_> = variables.iter().map(|(name, kind)| format!("{name} \\in {}", kind.all())).collect();
     let enabled = if this.below(4) == 0 { "(\\E n \\in Node : ENABLED A0(n))".into() } else { this.test(2) };
