@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use itertools::Itertools;
 
 use super::context::{Context, Failure};
+use super::outputs::ProofOutputs;
 use crate::diagnostic::{Diagnostic, ErrorKind};
 use crate::eval::Evaluator;
 use crate::explore::EngineChoice;
@@ -27,6 +28,8 @@ pub struct Args {
     /// Check again on this instance
     #[arg(long, value_name = "CFG", conflicts_with = "grow")]
     larger: Option<PathBuf>,
+    #[command(flatten)]
+    outputs: ProofOutputs,
 }
 
 /// Which invariant to check.
@@ -56,6 +59,7 @@ pub(super) struct Checked {
 
 pub fn run(args: &Args, context: &mut Context) -> Result<Report, Failure> {
     let (spec, mut model) = context.model(&args.spec)?;
+    args.outputs.claim()?;
     if let Err(verdict) = check_constant_formulas(&model.assumptions, "assumption", &mut Evaluator::new(&model)) {
         return Ok(verdict_report(&verdict, None, &context.sources));
     }
@@ -77,14 +81,15 @@ pub fn run(args: &Args, context: &mut Context) -> Result<Report, Failure> {
         };
         if outcome.verdict == Verdict::Stuck {
             report.field("larger_instance", "unchecked");
-            return Ok(report);
+        } else {
+            let types = types.in_instance(&mut larger, &mut context.sources)?;
+            let invariants: Vec<_> = invariants.iter().map(|formula| larger.definition(&formula.name)).try_collect()?;
+            let lemmas = induct::conjuncts(&larger.ir, &invariants, &types);
+            let outcome = induct::check(&larger, &types, &lemmas, &setup(&args.subject, context))?;
+            report::induct::add_larger(&mut report, &changes, &outcome, &larger.ir.variables, &context.sources);
         }
-        let types = types.in_instance(&mut larger, &mut context.sources)?;
-        let invariants: Vec<_> = invariants.iter().map(|formula| larger.definition(&formula.name)).try_collect()?;
-        let lemmas = induct::conjuncts(&larger.ir, &invariants, &types);
-        let outcome = induct::check(&larger, &types, &lemmas, &setup(&args.subject, context))?;
-        report::induct::add_larger(&mut report, &changes, &outcome, &larger.ir.variables, &context.sources);
     }
+    args.outputs.write((&model.name, "induct"), Some((&outcome, &model)), &context.sources, &mut report, |_| {});
     Ok(report)
 }
 

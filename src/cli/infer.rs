@@ -6,6 +6,7 @@ use tla_grammar::config::Config;
 
 use super::context::{Context, Failure};
 use super::generated::{check_replaceable, is_replaceable, remove_generated, write_generated};
+use super::outputs::ProofOutputs;
 use super::prove;
 use crate::diagnostic::{ErrorKind, Result};
 use crate::explore::EngineChoice;
@@ -13,6 +14,7 @@ use crate::induct::Setup;
 use crate::infer::{self, Checked, Findings, Grammar, Larger, Module, Outcome, Request};
 use crate::model::{self, Spec};
 use crate::proof::{self, Graph};
+use crate::report::html::Page;
 use crate::report::{self, Report};
 
 #[derive(clap::Args)]
@@ -43,6 +45,8 @@ pub struct Args {
     /// The same seed gives the same invariant
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
+    #[command(flatten)]
+    outputs: ProofOutputs,
     /// Have tlapm check the proof, and try other ways for the steps that fail
     #[arg(long)]
     prove: bool,
@@ -78,6 +82,7 @@ pub fn run(args: &Args, context: &mut Context) -> Result<Report, Failure> {
         .into_iter()
         .chain(&args.emit_grammar)
         .try_for_each(|path| check_replaceable(path))?;
+    args.outputs.claim()?;
     let wants_check = args.prove || args.tlapm.tlapm.is_some();
     let prover = wants_check.then(|| args.tlapm.prover(spec.path(), folder, context)).transpose()?.flatten();
     let hints = hints_path.is_file().then(|| Grammar::read(&hints_path, &mut context.sources)).transpose()?;
@@ -105,7 +110,12 @@ pub fn run(args: &Args, context: &mut Context) -> Result<Report, Failure> {
     let (known, start) = (context.sources.clone(), context.start);
     let mut observe = |event: infer::Event| report::note(&report::infer::progress(&event, start.elapsed(), &known));
     let findings = match infer::infer(&request, &mut context.sources, &mut observe)? {
-        Outcome::Fault(verdict, trace) => return Ok(report::infer::fault(&verdict, trace.as_ref(), &context.sources)),
+        Outcome::Fault(verdict, trace) => {
+            let mut report = report::infer::fault(&verdict, trace.as_ref(), &context.sources);
+            let fill = |page: &mut Page| trace.iter().for_each(|trace| page.trace(trace));
+            args.outputs.write((spec.name(), "infer"), None, &context.sources, &mut report, fill);
+            return Ok(report);
+        }
         Outcome::Invariant(findings) => findings,
     };
 
@@ -138,6 +148,9 @@ pub fn run(args: &Args, context: &mut Context) -> Result<Report, Failure> {
             written => written?,
         }
     }
+    let checked = findings.checked.as_ref().ok().map(|checked| (&checked.outcome, &checked.model));
+    args.outputs
+        .write((spec.name(), "infer"), checked, &context.sources, &mut report, |page| page.rounds(&findings.rounds));
     Ok(report)
 }
 

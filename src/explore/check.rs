@@ -80,6 +80,16 @@ fn judge_liveness(search: &Search, notes: &mut Vec<String>) -> Result<(), Halt> 
     let model = search.task.model;
     let is_constrained = !(model.constraints.is_empty() && model.action_constraints.is_empty());
     if !search.check_liveness()? {
+        if let (Some(plan), Some(builder)) = (&search.task.liveness, &search.stores.graph)
+            && plan.contradicts_itself(&builder.graph, &|| search.options.stop.check())?
+        {
+            notes.push(
+                "The temporal properties hold vacuously: no behaviour satisfies both the spec's fairness and its <>[] \
+                 conjuncts."
+                    .into(),
+            );
+            return Ok(());
+        }
         let error = if is_constrained {
             fault!("no fair behaviour stays within the constraints, so any temporal property would pass")
                 .help("bound the model in its actions instead, so that they become disabled at the bound")

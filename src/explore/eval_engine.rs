@@ -37,7 +37,7 @@ impl<'a> EvalEngine<'a> {
             checks: Checks::new(task.model, &mut evaluator),
             identifier: Identifier::new(task.model, &task.symmetry, &mut evaluator),
             next_state: NextState::new(&mut evaluator, &task.actions),
-            labeller: task.liveness.as_ref().map(|plan| Labeller::new(plan, &mut evaluator)),
+            labeller: task.liveness.as_ref().map(|plan| Labeller::new(plan, &task.actions, &mut evaluator)),
             successors: Successors::default(),
             evaluator,
         }
@@ -81,7 +81,9 @@ impl<'a> EvalEngine<'a> {
         let generation = self.next_state.expand(evaluator, state, successors);
         identifier.focus(evaluator, state).map_err(|error| problem(index, error, None))?;
         if let Some(labeller) = &mut self.labeller {
-            labeller.label_state(evaluator, state, &mut out.edges).map_err(|error| problem(index, error, None))?;
+            labeller
+                .label_state(evaluator, state, successors, &mut out.edges)
+                .map_err(|error| problem(index, error, None))?;
         }
         out.generated += successors.actions.len() as u64;
         for (action, next) in successors.iter() {

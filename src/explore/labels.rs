@@ -1,10 +1,11 @@
 //! Evaluates the predicates of a liveness plan on states and steps.
 
 use super::engine::Edges;
+use super::fair_steps::FairSteps;
 use super::fingerprint::Fingerprint;
 use super::liveness::{Plan, Predicate};
 use crate::diagnostic::Result;
-use crate::eval::{Action, Evaluator, NextState, Prepared, Successors};
+use crate::eval::{Action, Evaluator, Prepared, Successors};
 use crate::value::Value;
 
 pub struct Labeller {
@@ -14,9 +15,8 @@ pub struct Labeller {
     plain_states: Vec<usize>,
     plain_steps: Vec<usize>,
     fair_pairs: Vec<(usize, usize)>,
-    /// The `<<A>>_v` of each fair pair. Generating its steps once answers both halves, for every edge of a state.
-    fair_actions: NextState,
-    fair_steps: Successors,
+    /// The steps of each fair pair's `<<A>>_v` answer both of its halves, for every edge of a state.
+    fair: FairSteps,
     /// Did that work for the current state? It does not where `A` leaves a variable open.
     has_fair_steps: bool,
     failures: u32,
@@ -51,14 +51,10 @@ fn evaluate(
 }
 
 impl Labeller {
-    pub fn new(plan: &Plan, evaluator: &mut Evaluator) -> Labeller {
+    pub fn new(plan: &Plan, actions: &[Action], evaluator: &mut Evaluator) -> Labeller {
         let mut prepare =
             |all: &[Predicate]| all.iter().map(|predicate| evaluator.prepare(predicate.expr, &predicate.env)).collect();
         let (state_predicates, step_predicates) = (prepare(&plan.state_predicates), prepare(&plan.step_predicates));
-        let action = |&(_, step): &(usize, usize)| {
-            let Predicate { expr, env } = plan.step_predicates[step].clone();
-            Action { name: "a fairness condition".into(), args: Vec::new(), body: expr, env }
-        };
         let pairs = &plan.fair_pairs;
         Labeller {
             state_predicates,
@@ -70,20 +66,25 @@ impl Labeller {
                 .filter(|&index| pairs.iter().all(|pair| pair.1 != index))
                 .collect(),
             fair_pairs: pairs.clone(),
-            fair_actions: NextState::new(evaluator, &pairs.iter().map(action).collect::<Vec<_>>()),
-            fair_steps: Successors::default(),
+            fair: FairSteps::new(plan, actions, evaluator),
             has_fair_steps: false,
             failures: 0,
         }
     }
 
-    pub fn label_state(&mut self, evaluator: &mut Evaluator, state: &[Value], edges: &mut Edges) -> Result<()> {
-        self.has_fair_steps =
-            self.failures < MAX_FAILURES && self.fair_actions.expand(evaluator, state, &mut self.fair_steps).is_ok();
+    /// `successors` are all those of `state`, the cut ones too.
+    pub fn label_state(
+        &mut self,
+        evaluator: &mut Evaluator,
+        state: &[Value],
+        successors: &Successors,
+        edges: &mut Edges,
+    ) -> Result<()> {
+        self.has_fair_steps = self.failures < MAX_FAILURES && self.fair.find(evaluator, state, successors).is_ok();
         let words = new_words(&mut edges.state_bits, self.state_predicates.len());
         evaluate(evaluator, &self.state_predicates, self.plain_states.iter().copied(), [state, &[]], words)?;
         if self.has_fair_steps {
-            self.fair_steps.actions.iter().for_each(|&pair| set(words, self.fair_pairs[pair as usize].0));
+            self.fair.steps.actions.iter().for_each(|&pair| set(words, self.fair_pairs[pair as usize].0));
         } else {
             self.failures = MAX_FAILURES.min(self.failures + 1);
             evaluate(
@@ -119,7 +120,7 @@ impl Labeller {
                 words,
             );
         }
-        for (pair, _) in self.fair_steps.iter().filter(|(_, fair)| fair.iter().zip(next).all(|(a, b)| a == b)) {
+        for (pair, _) in self.fair.steps.iter().filter(|(_, fair)| fair.iter().zip(next).all(|(a, b)| a == b)) {
             set(words, self.fair_pairs[pair].1);
         }
         Ok(())

@@ -9,6 +9,7 @@ mod circuit_engine;
 pub mod conformance;
 mod engine;
 mod eval_engine;
+mod fair_steps;
 pub mod fingerprint;
 mod frontier;
 mod graph_builder;

@@ -27,7 +27,7 @@ const PIECES_PER_WORKER: usize = 12;
 const PIECE_SECONDS: f64 = 200e-6;
 const MAX_PIECE_ROWS: usize = 512;
 /// Liveness is also checked during the search: at this many states, and each time they have grown eightfold.
-const FIRST_LIVENESS_CHECK: u64 = 1 << 20;
+const FIRST_LIVENESS_CHECK: u64 = 1 << 12;
 
 /// Why a search ended before the last state.
 pub(super) enum Halt {

@@ -23,7 +23,7 @@ use crate::diagnostic::Result;
 use crate::eval::Evaluator;
 use crate::model::Model;
 use crate::model::ir::{Env, ExprId};
-use formula::{Formula, Formulas};
+use formula::{Atom, Form, Formula, Formulas};
 use product::Product;
 use tableau::Tableau;
 
@@ -109,12 +109,9 @@ impl Plan {
     /// Names the first property that is violated. A violation in a part of a graph is one in the whole, so a long
     /// search can ask early. `stop` is polled, and its error ends the check.
     pub fn check(&self, graph: &Graph, stop: &(dyn Fn() -> Result<()> + Sync)) -> Result<Verdict> {
-        let product = |formula: Formula| {
-            let conjuncts = [self.fairness, formula].map(|formula| self.formulas.parts(true, formula)).concat();
-            Product { graph, tableau: Tableau::new(&self.formulas, graph, &conjuncts) }
-        };
         let violation = |(property, formula): &(String, Formula)| {
-            let mut product = product(*formula);
+            let conjuncts = [self.fairness, *formula].map(|formula| self.formulas.parts(true, formula)).concat();
+            let mut product = Product { graph, tableau: Tableau::new(&self.formulas, graph, &conjuncts) };
             let components = cycles::accepted_components(&mut product, COMPONENTS_COMPARED, stop)
                 .map_err(|error| error.note(format!("while checking {property}")))?;
             let violated =
@@ -123,9 +120,27 @@ impl Plan {
         };
         let (violation, fair) = rayon::join(
             || self.violations.par_iter().find_map_first(|way| violation(way).transpose()),
-            || cycles::accepted_components(&mut product(formula::TRUE), 1, stop),
+            || self.has_behaviour(graph, &self.formulas.parts(true, self.fairness), stop),
         );
-        violation.unwrap_or_else(|| Ok(if fair?.is_empty() { Verdict::NoFairBehaviour } else { Verdict::Holds }))
+        violation.unwrap_or_else(|| Ok(if fair? { Verdict::Holds } else { Verdict::NoFairBehaviour }))
+    }
+
+    /// For a graph with no fair behaviour: is that the doing of the spec's own `<>[][A]_v` conjuncts, not of the paths
+    /// that the graph lacks? Without them there is a fair behaviour, and with them no order of its steps makes one.
+    pub fn contradicts_itself(&self, graph: &Graph, stop: &dyn Fn() -> Result<()>) -> Result<bool> {
+        let limits_steps = |conjunct: &Formula| {
+            let Form::Eventually(always) = self.formulas.form(*conjunct) else { return false };
+            let Form::Always(step) = self.formulas.form(*always) else { return false };
+            matches!(self.formulas.form(*step), Form::Is(Atom::Step(_), _))
+        };
+        let all = self.formulas.parts(true, self.fairness);
+        let others: Vec<Formula> = all.iter().copied().filter(|conjunct| !limits_steps(conjunct)).collect();
+        Ok(self.has_behaviour(graph, &others, stop)? && !self.has_behaviour(&graph.collapsed(), &all, stop)?)
+    }
+
+    fn has_behaviour(&self, graph: &Graph, conjuncts: &[Formula], stop: &dyn Fn() -> Result<()>) -> Result<bool> {
+        let mut product = Product { graph, tableau: Tableau::new(&self.formulas, graph, conjuncts) };
+        Ok(!cycles::accepted_components(&mut product, 1, stop)?.is_empty())
     }
 }
 
