@@ -154,6 +154,11 @@ impl Checker {
         &self.system.space.bounds
     }
 
+    /// Does `state` lie within the types and their bounds?
+    pub fn fits(&self, state: &[Value]) -> bool {
+        self.system.space.contains(state)
+    }
+
     /// All of them, or the first two thousand.
     pub fn initial_states(&self) -> &[State] {
         &self.initial_states

@@ -3,6 +3,8 @@
 //! Most are reachable. The others are *conceded*: successors of a state that no candidate of the current language
 //! excludes, so that any inductive invariant in that language holds in them too. A wider language takes them back.
 
+use ahash::AHashMap;
+
 use super::State;
 use super::table::{Binding, Block, BlockView, Reader};
 use super::vocabulary::{Clause, ShapeId, Vocabulary};
@@ -27,7 +29,9 @@ struct Pile {
 #[derive(Default)]
 pub struct Evidence {
     pub vocabulary: Vocabulary,
-    readers: Vec<Reader>,
+    /// What is added to the cost of a clause that has been tried, and did not work out.
+ pub penalties: AHashMap<Clause, f32>,
+ readers: Vec<Reader>,
     piles: Vec<Pile>,
 }
 
@@ -47,6 +51,8 @@ impl Evidence {
     pub fn catch_up(&mut self) {
         self.readers.iter_mut().for_each(|reader| reader.catch_up(&self.vocabulary));
     }
+
+    pub fn reader(&self) -> &Reader { &self.readers[0] }
 
     /// Has the predicate failed to evaluate in some state?
     pub fn is_partial(&self, shape: ShapeId) -> bool {

@@ -23,6 +23,8 @@ pub struct Instance {
     region: Region,
     /// The states that have been handed out.
     pub states: Vec<State>,
+    /// Those that the solver can represent.
+    fitting: Vec<State>,
     pub support: Support,
 }
 
@@ -40,7 +42,7 @@ impl Instance {
         let mut checker = Checker::new(&model, &goals.type_invariant, setup)?;
         checker.assume_constraint(constrained);
         goals.safety.iter().for_each(|formula| _ = checker.add(&model, formula));
-        Ok(Instance { model, checker, walker, region, states: Vec::new(), support: Support::new() })
+        Ok(Instance { model, checker, walker, region, states: Vec::new(), fitting: Vec::new(), support: Support::new() })
     }
 
     pub fn is_exhausted(&self) -> bool {
@@ -52,11 +54,12 @@ impl Instance {
         self.walker.extend(&mut self.region, budget)?;
         let mut new: Vec<State> = self.region.states().skip(self.states.len()).cloned().collect();
         self.states.extend_from_slice(&new);
-        new.shuffle(random);
+        self.fitting.extend(new.iter().filter(|state| self.checker.fits(state)).cloned());
+ new.shuffle(random);
         Ok(new)
     }
 
     pub fn some_states(&self, count: usize, random: &mut Xoshiro256PlusPlus) -> Vec<State> {
-        self.states.sample(random, count).cloned().collect()
+        self.fitting.sample(random, count).cloned().collect()
     }
 }

@@ -18,12 +18,15 @@ mod instance;
 mod ladder;
 mod mine;
 mod module;
+mod novelty;
 mod phrase;
 mod prune;
 mod run;
 mod search;
+mod slice;
 mod strengthen;
 mod table;
+mod template;
 mod vocabulary;
 mod walk;
 
@@ -69,7 +72,9 @@ pub enum Event<'a> {
     Added { name: &'a str, text: &'a str, excluded: usize },
     Retracted { name: &'a str, why: &'a str },
     Pruned { from: usize, to: usize },
-    AssumingConstraint,
+    /// Only the lemmas that prove each other are kept.
+ Restarted { from: usize, to: usize },
+ AssumingConstraint,
     Warning(&'a Diagnostic),
 }
 
@@ -149,3 +154,6 @@ impl Names {
         self.is_defined(name) || self.model_values.contains(name)
     }
 }
+
+// KNOB
+pub fn knob(name: &str, default: f32) -> f32 { std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(default) }

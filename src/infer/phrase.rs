@@ -108,14 +108,30 @@ impl<'a> Phraser<'a> {
 
     pub fn clause(mut self, clause: &Clause) -> String {
         clause.literals.iter().for_each(|literal| self.mention(literal.shape));
-        self.declare(&clause.sorts);
-        // A negated equality of variables reads best as a conclusion, and a quantified formula at the end.
+        let (mut sorts, mut literals) = (clause.sorts.clone(), Vec::new());
+        clause.literals.iter().for_each(|literal| self.hoist(literal, &mut sorts, &mut literals));
+        self.declare(&sorts);
+        // Premises come first, and quantified formulas last.
         let rank = |literal: &Literal| {
             let quantified = matches!(self.vocabulary.shape(literal.shape).body, Body::Any(Some(_), _));
             ((self.is_partial)(literal.shape), !self.is_premise(literal), quantified)
         };
-        let literals = clause.literals.iter().cloned().sorted_by_key(rank).collect_vec();
-        self.quantified(&clause.sorts, &literals, true).text
+        literals.sort_by_key(rank);
+        self.quantified(&sorts, &literals, true).text
+    }
+
+    /// Moves a literal's own `\A`s to the front, unless there is an `\E` below them. 
+    fn hoist(&self, literal: &Literal, sorts: &mut Vec<SortId>, literals: &mut Vec<Literal>) {
+        let is_universal = |inner: &Literal| inner.positive || !matches!(self.vocabulary.shape(inner.shape).body, Body::Any(Some(_), _));
+        match &self.vocabulary.shape(literal.shape).body {
+            Body::Any(Some(sort), inner) if literal.positive && inner.iter().all(is_universal) => {
+                let new = sorts.len() as Variable;
+                sorts.push(*sort);
+                let outer = |hole: Variable| literal.args.get(hole as usize).copied().unwrap_or(new);
+                inner.iter().for_each(|inner| self.hoist(&inner.renamed(outer), sorts, literals));
+            }
+            _ => literals.push(literal.clone()),
+        }
     }
 
     /// Names `sorts` as the variables in scope, for use with [`Phraser::predicate`], and returns their binders.
@@ -158,7 +174,13 @@ impl<'a> Phraser<'a> {
             let numbered = |stem: String| (1..=places.len()).map(|number| format!("{stem}{number}")).collect_vec();
             let lettered =
                 |letters: &str| letters.chars().map(String::from).filter(is_free).take(places.len()).collect();
-            let usual = [lettered(&letter.to_string()), numbered(letter.into()), lettered("ijkl"), lettered("xyzwu")];
+            let run: String = match letter {
+                'm' => "m".into(),
+                'n' if places.len() == 1 => "nijk".into(),
+                'n' => "ijkl".into(),
+                _ => (letter..).take(5).filter(|next| next.is_ascii_alphabetic() && (*next == letter || !"loO".contains(*next))).collect(),
+            };
+            let usual = [lettered(&run), numbered(letter.into()), lettered("ijkxyzwu")];
             let mut choices =
                 usual.into_iter().chain((1..).map(|bars| numbered(format!("{letter}{}", "_".repeat(bars)))));
             let chosen = choices.find(|names: &Vec<String>| names.len() == places.len() && names.iter().all(is_free));

@@ -5,7 +5,8 @@
 
 use itertools::Itertools;
 
-use super::strengthen::Inference;
+use super::Event;
+use super::strengthen::{Inference, Lemma};
 use crate::diagnostic::Result;
 use crate::induct::{LemmaId, Step};
 
@@ -29,7 +30,7 @@ impl Inference<'_> {
     }
 
     /// Drops `lemmas` and whatever then loses its proof, unless that is a goal.
-    fn try_without(&mut self, lemmas: &[LemmaId], instances: usize) -> Result<bool> {
+    pub fn try_without(&mut self, lemmas: &[LemmaId], instances: usize) -> Result<bool> {
         let (before, supports) =
             (self.active(), self.instances.iter().map(|instance| instance.support.clone()).collect_vec());
         lemmas.iter().for_each(|&lemma| self.deactivate(lemma));
@@ -41,11 +42,33 @@ impl Inference<'_> {
         survived
     }
 
-    fn reprove(&mut self, instances: usize) -> Result<bool> {
-        while let Some((index, (goal, family))) = self.open_node(instances) {
+    /// Keeps only the lemmas that, given the goals, prove each other. The others may be chosen again, but those that
+    /// were hard to support cost more.
+    pub fn restart(&mut self, instances: usize) -> Result<()> {
+        let before = self.active();
+        while let Some((index, (lemma, family))) = self.open_node(&self.active()[self.goals..], instances) {
             self.stop.check()?;
-            let active = self.active();
-            match self.instances[index].checker.consecution(&active, goal, family, &[])? {
+            let assumed = self.assumed();
+            match self.instances[index].checker.consecution(&assumed, lemma, family, &[])? {
+                Step::Holds(support) => _ = self.instances[index].support.insert((lemma, family), support),
+                _ => {
+                    self.deactivate(lemma);
+                    let Lemma { clause, rounds, .. } = &mut self.lemmas[lemma.0];
+                    let penalty = super::knob("PENALTY", 0.2) * std::mem::take(rounds) as f32;
+                    clause.iter().for_each(|clause| *self.evidence.penalties.entry(clause.clone()).or_default() += penalty);
+                }
+            }
+        }
+        let (from, to) = (before.len() - self.goals, self.active().len() - self.goals);
+        (self.observe)(Event::Restarted { from, to });
+        Ok(())
+    }
+
+    fn reprove(&mut self, instances: usize) -> Result<bool> {
+        while let Some((index, (goal, family))) = self.open_node(&self.needed(instances), instances) {
+            self.stop.check()?;
+            let active = self.assumed();
+ match self.instances[index].checker.consecution(&active, goal, family, &[])? {
                 Step::Holds(support) => _ = self.instances[index].support.insert((goal, family), support),
                 _ if self.is_goal(goal) => return Ok(false),
                 _ => self.deactivate(goal),

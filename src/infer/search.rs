@@ -1,112 +1,61 @@
-//! Finds the best clause that excludes a given CTI and admits all the evidence.
+//! Finds the best clauses that exclude a round's CTIs and admit all the evidence.
 //!
-//! A *row* holds the literals of a template that are true in one state under one binding. A clause excludes the CTI if
-//! it has no literal of the CTI's row, and it admits the evidence if it has one of every other row. That is a hitting
-//! set, found by branching on the row that is nearest to the CTI's. Rows are fetched on demand: a template keeps
-//! only those that have refuted one of its candidates, and they serve all later searches.
+//! A clause excludes a CTI if it has no literal of the CTI's row, and it admits the evidence if it has one of every
+//! other row. That is a hitting set, found by branching on the row that is nearest to the CTI's. So long lemmas need no
+//! enumeration of the short ones.
 //!
-//! The best clause excludes many of the round's other CTIs and is short. Adding a literal can only worsen both, which
-//! bounds the search. Work is counted in steps, so the result does not depend on the machine.
+//! A clause's *merit* grows with the CTIs that it excludes and falls with its cost. Adding a literal can only lower it,
+//! so the search asks for a high merit first, which prunes nearly everything, and then for less and less. Work is counted
+//! in steps, so the result does not depend on the machine.
 
-use ahash::{AHashMap, AHashSet};
+use ahash::AHashMap;
 use itertools::Itertools;
 use smallvec::SmallVec;
 
 use super::evidence::Evidence;
-use super::table::{Binding, Block, BlockView, each_binding};
-use super::vocabulary::{Body, Clause, Language, Literal, SortId, Vocabulary, fill, hole, placements, selections};
+use super::slice::Slice;
+use super::table::{Binding, Block, BlockView};
+use super::template::{Row, Template};
+use super::vocabulary::{Clause, Language, SortId, Vocabulary, selections};
 use crate::diagnostic::Result;
 use crate::explore::Stop;
 
 /// A clause that costs one more must exclude this many times as many CTIs to be as good.
-const PRICE: f32 = 1.5;
+const PRICE: f32 = 1.4;
 const VARIABLE_COST: f32 = 0.5;
-/// The cheapest predicates of a template that are used.
-const MAX_PREDICATES: usize = 4096;
+/// What a literal adds by reading a state variable that the node does not depend on.
+const OUTSIDE_COST: f32 = 0.15;
+/// The CTIs of a round that are searched from.
+const TARGETS: usize = 3;
+/// The candidates that are kept, and how far behind the best they may be.
+const RIVALS: usize = 4;
+const SLACK: f32 = 1.0;
 /// A template with more bindings than this in the CTIs is passed over.
 const MAX_BINDINGS: usize = 1 << 14;
 /// Once there is a candidate, the search for a better one gets this share of the steps.
 const POLISH_SHARE: u64 = 8;
+/// About what it costs to test a clause on the evidence.
+const REFUTATION_STEPS: i64 = 500;
 
-type Row = Vec<u64>;
-
-struct Template {
-    sorts: Vec<SortId>,
-    /// The cheapest first. In a row, bit `2 * i` is predicate `i` and the next bit is its negation.
-    predicates: Vec<(Literal, f32)>,
-    /// Rows of the evidence, one after another.
-    rows: Vec<u64>,
-}
-
-impl Template {
-    fn new(sorts: Vec<SortId>, language: &Language, vocabulary: &Vocabulary) -> Template {
-        let counts = sorts.iter().counts();
-        let has_room = |variables: &[SortId]| {
-            counts.iter().all(|(sort, &count)| variables.iter().filter(|other| other == sort).count() >= count)
-        };
-        let families = language.families.iter().filter(|family| has_room(&family.variables));
-        let offers = families.flat_map(|family| &family.offers).sorted_by(|a, b| a.cost.total_cmp(&b.cost));
-        let placed = offers.unique_by(|offer| offer.shape).flat_map(|offer| {
-            let literal = |args| Literal { shape: offer.shape, args, positive: true };
-            let all = placements(&vocabulary.shape(offer.shape).holes, &sorts).into_iter().map(literal);
-            all.unique_by(|literal| sides(literal, vocabulary).ok_or(literal.args.clone()))
-                .map(|literal| (literal, offer.cost))
-        });
-        Template { predicates: placed.take(MAX_PREDICATES).collect(), sorts, rows: Vec::new() }
-    }
-
-    fn words(&self) -> usize {
-        (2 * self.predicates.len()).div_ceil(64)
-    }
-
-    fn literal(&self, index: usize) -> Literal {
-        Literal { positive: index.is_multiple_of(2), ..self.predicates[index / 2].0.clone() }
-    }
-
-    /// The literals that are true in a state. One that has a variable of `unbound` is vacuously so.
-    fn row(&self, view: &mut BlockView, state: usize, binding: &[u32], unbound: &[u8]) -> Row {
-        let mut row = vec![0; self.words()];
-        for (index, (predicate, _)) in self.predicates.iter().enumerate() {
-            let bits = match predicate.args.iter().any(|arg| unbound.contains(arg)) {
-                true => 3,
-                false => view.truth(predicate, binding, state).map_or(0, |truth| if truth { 1 } else { 2 }),
-            };
-            row[index / 32] |= bits << (index % 32 * 2);
-        }
-        row
-    }
-
-    /// For each binding in the one state of `view`, up to the order of like variables: the literals that are not true.
-    fn false_literals(&self, view: &mut BlockView) -> Vec<Row> {
-        self.predicates.iter().for_each(|(predicate, _)| drop(view.table(predicate.shape)));
-        let mut rows = Vec::new();
-        each_binding(&view.counts(&self.sorts), |binding| {
-            if self.sorts.iter().zip(binding).is_sorted() {
-                let mut row: Row = self.row(view, 0, binding, &[]).iter().map(|word| !word).collect();
-                row[self.words() - 1] &= !0 >> (self.words() * 64 - 2 * self.predicates.len());
-                rows.push(row);
-            }
-        });
-        rows.into_iter().unique().collect()
-    }
-}
-
-/// The two sides of a plain equality, in order, so that `a = b` and `b = a` count once.
-fn sides(literal: &Literal, vocabulary: &Vocabulary) -> Option<Vec<String>> {
-    let Body::Atom(text) = &vocabulary.shape(literal.shape).body else { return None };
-    let (left, right) = text.split_once(" = ").filter(|(left, right)| !left.contains(' ') && !right.contains(' '))?;
-    Some(
-        [left, right].into_iter().map(|side| fill(side, |index| hole(literal.args[index as usize]))).sorted().collect(),
-    )
-}
+// KNOB
+static K: std::sync::LazyLock<[f32; 5]> = std::sync::LazyLock::new(|| {
+    [super::knob("PRICE", PRICE), super::knob("OUTSIDE", OUTSIDE_COST), super::knob("RIVALS", RIVALS as f32), super::knob("SLACK", SLACK), super::knob("VARCOST", VARIABLE_COST)]
+});
 
 /// The CTIs of one round, at most 64.
 pub struct Round {
     instance: usize,
+    slice: Slice,
     block: Block,
     /// Those that no lemma excludes yet, one bit each.
     pub left: u64,
     marks: AHashMap<usize, Marks>,
+}
+
+impl Round {
+    pub fn new(instance: usize, slice: Slice, states: Vec<super::State>) -> Round {
+        Round { instance, slice, left: !0 >> (64 - states.len()), block: Block::new(states), marks: AHashMap::new() }
+    }
 }
 
 /// For each binding of a template, a set of the round's CTIs.
@@ -118,10 +67,24 @@ struct Marks {
     falsity: AHashMap<usize, Vec<u64>>,
 }
 
-impl Round {
-    pub fn new(instance: usize, states: Vec<super::State>) -> Round {
-        Round { instance, left: !0 >> (64 - states.len()), block: Block::new(states), marks: AHashMap::new() }
+impl Marks {
+    fn new(view: &mut BlockView, sorts: &[SortId]) -> Marks {
+        let mut marks = Marks::default();
+        view.find_binding(sorts, |binding, states| {
+            marks.bindings.push(binding.into());
+            marks.filled.push(states[0]);
+            None::<()>
+        });
+        marks
     }
+}
+
+/// A CTI that is searched from.
+struct Target {
+    bit: u64,
+    alone: Block,
+    /// For each template, the rows that a clause may yet exclude.
+    rows: AHashMap<usize, Vec<Row>>,
 }
 
 pub struct Found {
@@ -129,111 +92,122 @@ pub struct Found {
     pub cost: f32,
     /// The CTIs that it is the first to exclude.
     pub excluded: u64,
+    pub merit: f32,
 }
 
-fn merit(excluded: u64, cost: f32) -> f32 {
-    excluded.count_ones() as f32 * PRICE.powf(-cost)
+struct Progress {
+    /// The best first.
+    found: Vec<Found>,
+    /// The merit to beat.
+    floor: f32,
+    /// What excluding each number of CTIs is worth.
+    worth: [f32; 65],
+    steps_left: i64,
+    polish: i64,
+}
+
+impl Progress {
+    /// How much more a clause could cost and still be of interest.
+    fn margin(&self, excluded: u64, cost: f32) -> f32 {
+        self.worth[excluded.count_ones() as usize] - cost - self.floor
+    }
+
+    fn offer(&mut self, clause: Clause, cost: f32, excluded: u64) {
+        let margin = self.margin(excluded, cost);
+        let covers = |small: &Clause, large: &Clause| {
+            let has = |literal: &_| large.literals.iter().any(|other| other.is_like(literal));
+            small.literals.iter().all(has)
+        };
+        let merit = self.floor + margin;
+        if margin > 0.0 && !self.found.iter().any(|known| known.merit >= merit && covers(&known.clause, &clause)) {
+            self.found.retain(|known| known.merit >= merit || !covers(&clause, &known.clause));
+            self.found.insert(self.found.partition_point(|known| known.merit >= merit), Found { clause, cost, excluded, merit });
+            self.found.truncate(K[2] as usize);
+            self.floor = self.floor.max(self.found[0].merit - K[3]);
+            self.found.retain(|known| known.merit >= self.floor);
+            self.floor = self.found.get(K[2] as usize - 1).map_or(self.floor, |last| last.merit);
+            self.steps_left = self.steps_left.min(self.polish);
+        }
+    }
 }
 
 pub struct Searcher {
     language: Language,
+    /// The variables of each template, the fewest first.
     selections: Vec<Vec<SortId>>,
     templates: Vec<Option<Template>>,
-    /// Clauses that failed although the evidence admits them.
-    pub banned: AHashSet<Clause>,
     steps: u64,
 }
 
 impl Searcher {
     /// A search gives up after `steps`.
     pub fn new(language: Language, steps: u64, vocabulary: &Vocabulary) -> Searcher {
-        let all = language
-            .families
-            .iter()
-            .flat_map(|family| selections(&family.variables, language.max_variables, vocabulary));
-        let selections = all.unique().collect_vec();
-        Searcher {
-            templates: selections.iter().map(|_| None).collect(),
-            selections,
-            language,
-            banned: AHashSet::new(),
-            steps,
-        }
+        let all = language.families.iter().flat_map(|family| selections(&family.variables, language.max_variables, vocabulary));
+        let selections = all.unique().sorted_by_key(Vec::len).collect_vec();
+        Searcher { templates: selections.iter().map(|_| None).collect(), selections, language, steps }
     }
 
     pub fn language(&self) -> &Language {
         &self.language
     }
 
-    /// The best clause that excludes the CTI at `target`.
-    pub fn exclude(
-        &mut self,
-        evidence: &mut Evidence,
-        round: &mut Round,
-        target: usize,
-        stop: &Stop,
-    ) -> Result<Option<Found>> {
-        let least_cost =
-            |&(index, size): &(usize, usize)| size as f32 + VARIABLE_COST * self.selections[index].len() as f32;
-        let plan = (0..self.selections.len()).cartesian_product(1..=self.language.max_literals);
-        let plan = plan.map(|step| (step, least_cost(&step))).sorted_by(|a, b| a.1.total_cmp(&b.1));
-        let mut alone = Block::new(vec![round.block.states[target].clone()]);
-        let mut open: AHashMap<usize, Vec<Row>> = AHashMap::new();
-        let mut progress = Progress {
-            best: None,
-            merit: 0.0,
-            steps_left: self.steps as i64,
-            polish: (self.steps / POLISH_SHARE) as i64,
-        };
-        for ((index, size), cost) in plan {
-            if merit(round.left, cost) <= progress.merit || progress.steps_left < 0 {
+    /// The best few clauses that exclude one of the first CTIs that are left, the best first.
+    pub fn exclude(&mut self, evidence: &mut Evidence, round: &mut Round, stop: &Stop) -> Result<Vec<Found>> {
+        let worth = std::array::from_fn(|count| (count as f32).log(K[0]));
+        let (steps_left, polish) = (self.steps as i64, (self.steps / POLISH_SHARE) as i64);
+        let mut progress = Progress { found: Vec::new(), floor: 0.0, worth, steps_left, polish };
+        let target = |index: usize| Target { bit: 1 << index, alone: Block::new(vec![round.block.states[index].clone()]), rows: AHashMap::new() };
+        let mut targets = (0..64).filter(|index| round.left >> index & 1 == 1).take(TARGETS).map(target).collect_vec();
+        let dearest = 3.0 * self.language.max_literals as f32 + VARIABLE_COST * self.language.max_variables as f32;
+        let mut floor = worth[round.left.count_ones() as usize] - 3.6;
+        while progress.found.is_empty() && progress.steps_left > 0 {
+            progress.floor = floor;
+            for target in &mut targets {
+                if progress.found.first().is_none_or(|best| best.excluded & target.bit == 0) {
+                    self.search_from(target, evidence, round, &mut progress, stop)?;
+                }
+            }
+            if floor < -dearest {
                 break;
             }
-            let sorts = &self.selections[index];
-            let template = self.templates[index]
-                .get_or_insert_with(|| Template::new(sorts.clone(), &self.language, &evidence.vocabulary));
+            // Below zero, one CTI is worth a clause of that cost: what is left is to settle whether there is any.
+            floor -= if floor < 0.0 { 2.0 } else { 1.0 };
+            targets.truncate(if floor < 0.0 { 1 } else { TARGETS });
+        }
+        Ok(progress.found)
+    }
+
+    fn search_from(&mut self, target: &mut Target, evidence: &mut Evidence, round: &mut Round, progress: &mut Progress, stop: &Stop) -> Result<()> {
+        for (index, sorts) in self.selections.iter().enumerate() {
+            let is_outside = evidence.reader().slice_of_sorts(sorts) & !round.slice != 0;
+            let cost = K[4] * sorts.len() as f32 + if is_outside { K[1] } else { 0.0 };
             let mut view = evidence.view(round.instance, &mut round.block);
-            let bindings = view.counts(sorts).into_iter().fold(1usize, usize::saturating_mul);
-            if bindings > MAX_BINDINGS || template.predicates.is_empty() {
+            // A clause that needs many variables needs several literals to tie them together.
+            if progress.margin(round.left, cost + sorts.len().div_ceil(2).max(1) as f32) <= 0.0
+                || progress.steps_left < 0
+                || view.counts(sorts).into_iter().fold(1usize, usize::saturating_mul) > MAX_BINDINGS
+            {
                 continue;
             }
-            let marks = round.marks.entry(index).or_insert_with(|| {
-                let mut marks = Marks::default();
-                view.find_binding(sorts, |binding, states| {
-                    marks.bindings.push(binding.into());
-                    marks.filled.push(states[0]);
-                    None::<()>
-                });
-                marks
-            });
-            let rows = open
-                .entry(index)
-                .or_insert_with(|| template.false_literals(&mut evidence.view(round.instance, &mut alone)));
+            let marks = round.marks.entry(index).or_insert_with(|| Marks::new(&mut view, sorts));
             let alive = marks.filled.iter().enumerate().map(|(binding, ctis)| (binding, ctis & round.left));
             let alive = alive.filter(|(_, ctis)| *ctis != 0).collect_vec();
-            let mut descent = Descent {
-                template,
-                marks,
-                evidence,
-                banned: &self.banned,
-                ctis: (round.instance, &mut round.block),
-                progress: &mut progress,
-                allowed: Vec::new(),
-                order: Vec::new(),
-                chosen: SmallVec::new(),
-            };
-            rows.retain(|row| stop.check().is_ok() && descent.start(row, size, &alive));
+            if progress.margin(union(&alive), cost + 1.0) <= 0.0 {
+                continue;
+            }
+            let template = self.templates[index].get_or_insert_with(|| Template::new(sorts.clone(), &self.language, evidence));
+            if template.predicates.is_empty() {
+                continue;
+            }
+            let rows = target.rows.entry(index).or_insert_with(|| template.false_literals(&mut evidence.view(round.instance, &mut target.alone)));
+            let (ctis, slice, room) = ((round.instance, &mut round.block), round.slice, self.language.max_literals);
+            let (allowed, order, chosen) = Default::default();
+            let mut descent = Descent { template, marks, evidence, ctis, slice, room, progress, allowed, order, chosen };
+            rows.retain(|row| stop.check().is_ok() && descent.start(row, cost, &alive));
             stop.check()?;
         }
-        Ok(progress.best)
+        Ok(())
     }
-}
-
-struct Progress {
-    best: Option<Found>,
-    merit: f32,
-    steps_left: i64,
-    polish: i64,
 }
 
 /// The search within one template, from one row of the CTI.
@@ -241,8 +215,10 @@ struct Descent<'a> {
     template: &'a mut Template,
     marks: &'a mut Marks,
     evidence: &'a mut Evidence,
-    banned: &'a AHashSet<Clause>,
     ctis: (usize, &'a mut Block),
+    slice: Slice,
+    /// The most literals in a clause.
+    room: usize,
     progress: &'a mut Progress,
     /// The literals that may still be chosen.
     allowed: Row,
@@ -255,13 +231,25 @@ fn common(row: &[u64], other: &[u64]) -> u32 {
     row.iter().zip(other).map(|(a, b)| (a & b).count_ones()).sum()
 }
 
-fn first_bit(row: &[u64]) -> Option<usize> {
-    row.iter().position(|&word| word != 0).map(|word| word * 64 + row[word].trailing_zeros() as usize)
+fn has(row: &[u64], literal: usize) -> bool {
+    row[literal / 64] >> (literal % 64) & 1 == 1
+}
+
+/// Returns false if nothing is left.
+fn intersect(row: &mut [u64], other: &[u64]) -> bool {
+    row.iter_mut().zip(other).fold(0, |any, (word, other)| {
+        *word &= other;
+        any | *word
+    }) != 0
+}
+
+fn union(alive: &[(usize, u64)]) -> u64 {
+    alive.iter().fold(0, |all, (_, ctis)| all | ctis)
 }
 
 impl Descent<'_> {
     /// Returns false if the evidence has the same row, so that no clause of any size excludes it.
-    fn start(&mut self, false_literals: &Row, size: usize, alive: &[(usize, u64)]) -> bool {
+    fn start(&mut self, false_literals: &Row, cost: f32, alive: &[(usize, u64)]) -> bool {
         if self.progress.steps_left < 0 {
             return true;
         }
@@ -276,56 +264,60 @@ impl Descent<'_> {
         self.progress.steps_left -= (self.order.len() * (1 + words / 8)) as i64;
         self.order.sort_unstable();
         self.allowed.clone_from(false_literals);
-        self.descend(size, VARIABLE_COST * self.template.sorts.len() as f32, alive);
+        if !self.order.is_empty() || self.is_refuted(cost, union(alive)) {
+            self.descend(cost, alive);
+        }
         true
     }
 
-    /// The rows that no chosen literal hits, the nearest first.
-    fn missed(&self) -> impl Iterator<Item = &[u64]> {
-        let rows = self.order.iter().map(|&(_, start)| &self.template.rows[start as usize..][..self.allowed.len()]);
-        rows.filter(|row| self.chosen.iter().all(|&literal| row[literal / 64] >> (literal % 64) & 1 == 0))
-    }
-
-    /// Tries the ways to add `room` more literals. `alive` has the bindings in which some CTI makes all chosen ones false.
-    fn descend(&mut self, room: usize, cost: f32, alive: &[(usize, u64)]) {
-        let excluded = alive.iter().fold(0, |all, (_, ctis)| all | ctis);
-        if self.missed().next().is_none() && !self.try_chosen(cost, excluded) {
-            return;
-        }
+    /// Some row is missed by the chosen literals: tries each literal that hits the nearest one. `alive` has the
+    /// bindings in which some CTI makes all the chosen literals false.
+    fn descend(&mut self, cost: f32, alive: &[(usize, u64)]) {
+        let (excluded, words) = (union(alive), self.allowed.len());
+        let rows = self.order.iter().map(|&(_, start)| &self.template.rows[start as usize..][..words]);
+        let mut missed = rows.filter(|row| self.chosen.iter().all(|&literal| !has(row, literal)));
         let mut options = self.allowed.clone();
-        let mut steps = 1;
-        for row in self.missed().take(if room == 1 { usize::MAX } else { 1 }) {
-            steps += 1 + options.len() as i64 / 8;
-            if options.iter_mut().zip(row).fold(0, |any, (option, bits)| {
-                *option &= bits;
-                any | *option
-            }) == 0
-            {
+        missed.next().map(|nearest| intersect(&mut options, nearest));
+        // The literals that hit all the missed rows, and so complete a candidate.
+        let mut finals = options.clone();
+        let steps = 2 + missed.take_while(|row| intersect(&mut finals, row)).count();
+        self.progress.steps_left -= (steps * (1 + words / 8)) as i64;
+        let is_last = self.chosen.len() + 1 == self.room;
+        if is_last || self.progress.margin(excluded, cost + 2.0) <= 0.0 {
+            options.clone_from(&finals);
+        }
+        let (mut tried, mut narrowed) = (SmallVec::<[usize; 32]>::new(), Vec::new());
+        let mut known_rows = self.template.rows.len();
+        let set_bits = |(word, &bits): (usize, &u64)| {
+            let rests = std::iter::successors(Some(bits), |rest| Some(rest & rest.wrapping_sub(1))).take_while(|&rest| rest != 0);
+            rests.map(move |rest| word * 64 + rest.trailing_zeros() as usize)
+        };
+        for literal in options.iter().enumerate().flat_map(set_bits) {
+            let predicate = &self.template.predicates[literal / 2];
+            if self.progress.margin(excluded, cost + predicate.offer.cost) <= 0.0 || self.progress.steps_left < 0 {
                 break;
             }
-        }
-        self.progress.steps_left -= steps;
-        let mut tried: SmallVec<[usize; 32]> = SmallVec::new();
-        let mut narrowed = Vec::new();
-        while let Some(literal) = first_bit(&options) {
-            options[literal / 64] &= !(1 << (literal % 64));
-            let cost = cost + self.template.predicates[literal / 2].1;
-            // Shorter clauses have had their turn, so this one will use all its room.
-            let least_cost = cost + (room - 1) as f32;
-            if merit(excluded, least_cost) <= self.progress.merit || self.progress.steps_left < 0 {
-                break;
+            let outside = if predicate.reads & !self.slice == 0 { 0.0 } else { K[1] };
+            let cost = cost + predicate.offer.cost + predicate.offer.surcharge[literal % 2] + outside;
+            for row in self.template.rows[known_rows..].chunks(words) {
+                if self.chosen.iter().all(|&literal| !has(row, literal)) {
+                    intersect(&mut finals, row);
+                }
+            }
+            known_rows = self.template.rows.len();
+            let is_final = has(&finals, literal);
+            let least_cost = if is_final { cost } else { cost + 1.0 };
+            if self.progress.margin(excluded, least_cost) <= 0.0 || is_last && !is_final {
+                continue;
             }
             self.narrow(alive, literal, &mut narrowed);
-            let still = narrowed.iter().fold(0, |all, (_, ctis)| all | ctis);
             self.allowed[literal / 64] &= !(1 << (literal % 64));
             tried.push(literal);
-            if merit(still, least_cost) > self.progress.merit {
+            let still = union(&narrowed);
+            if self.progress.margin(still, least_cost) > 0.0 {
                 self.chosen.push(literal);
-                if room > 1 {
-                    self.descend(room - 1, cost, &narrowed);
-                } else if self.try_chosen(cost, still) {
-                    let newest = &self.template.rows[self.template.rows.len() - options.len()..];
-                    options.iter_mut().zip(newest).for_each(|(option, bits)| *option &= bits);
+                if (!is_final || self.is_refuted(cost, still)) && !is_last && self.progress.margin(still, cost + 1.0) > 0.0 {
+                    self.descend(cost, &narrowed);
                 }
                 self.chosen.pop();
             }
@@ -346,37 +338,23 @@ impl Descent<'_> {
         });
         self.progress.steps_left -= 1 + alive.len() as i64 / 8;
         narrowed.clear();
-        narrowed.extend(
-            alive.iter().map(|&(binding, ctis)| (binding, ctis & falsity[binding])).filter(|(_, ctis)| *ctis != 0),
-        );
+        narrowed.extend(alive.iter().map(|&(binding, ctis)| (binding, ctis & falsity[binding])).filter(|(_, ctis)| *ctis != 0));
     }
 
-    /// Tests the chosen literals on all the evidence. Returns true if it refutes them, which adds a row.
-    fn try_chosen(&mut self, cost: f32, excluded: u64) -> bool {
-        let (clause, used) =
-            Clause::new(&self.template.sorts, self.chosen.iter().map(|&index| self.template.literal(index)));
+    /// Tests the chosen literals on all the evidence. A refutation adds a row; otherwise they are a candidate.
+    fn is_refuted(&mut self, cost: f32, excluded: u64) -> bool {
+        self.progress.steps_left -= REFUTATION_STEPS;
+        let (clause, used) = Clause::new(&self.template.sorts, self.chosen.iter().map(|&index| self.template.literal(index)));
         let Some(refutation) = self.evidence.refute(&clause) else {
-            if merit(excluded, cost) > self.progress.merit && !self.banned.contains(&clause) {
-                self.progress.merit = merit(excluded, cost);
-                self.progress.best = Some(Found { clause, cost, excluded });
-                self.progress.steps_left = self.progress.steps_left.min(self.progress.polish);
-            }
+            let cost = cost + self.evidence.penalties.get(&clause).unwrap_or(&0.0);
+            self.progress.offer(clause, cost, excluded);
             return false;
         };
-        let mut view = self.evidence.block_of(&refutation);
-        let mut binding = Binding::from_elem(0, self.template.sorts.len());
-        let mut unbound = Vec::new();
-        for (variable, &sort) in self.template.sorts.iter().enumerate() {
-            match (used.iter().position(|&old| old as usize == variable), view.slots_in(sort, refutation.state)) {
-                (Some(new), _) => binding[variable] = refutation.binding[new],
-                (None, 0) => unbound.push(variable as u8),
-                (None, slots) => binding[variable] = ((self.order.len() + variable) % slots) as u32,
-            }
-        }
-        let row = self.template.row(&mut view, refutation.state, &binding, &unbound);
-        let entry = (common(&row, &self.allowed), self.template.rows.len() as u32);
+        let start = self.template.rows.len();
+        self.template.learn(self.evidence, &refutation, &used, self.order.len());
+        self.progress.steps_left -= self.template.predicates.len() as i64;
+        let entry = (common(&self.template.rows[start..], &self.allowed), start as u32);
         self.order.insert(self.order.partition_point(|other| *other < entry), entry);
-        self.template.rows.extend(row);
         true
     }
 }

@@ -8,11 +8,12 @@ use itertools::Itertools;
 use rand::rngs::Xoshiro256PlusPlus;
 
 use super::evidence::Evidence;
-use super::instance::{Instance, Node};
+use super::instance::{Instance, Node, Support};
 use super::ladder::Ladder;
 use super::mine::Survey;
 use super::phrase::Phraser;
-use super::search::{Round, Searcher};
+use super::search::{Found, Round, Searcher};
+use super::slice::slice;
 use super::vocabulary::Clause;
 use super::walk::Fault;
 use super::{Event, Names, State};
@@ -31,10 +32,14 @@ const CONCESSION: usize = 200;
 /// Reachable states at first, and at most. In between, their number grows with the rounds.
 pub const FIRST_STATES: usize = 4000;
 const MAX_STATES: usize = 256_000;
-const STATES_PER_ROUND: usize = 400;
+/// What it costs a candidate that one action does not preserve it. Each further action costs half as much.
+const DEBT: f32 = 0.8;
 
 /// Low, so that pruning keeps the user's wording where it can.
 const HINT_COST: f32 = 1.0;
+
+/// The rounds between two checks of whether some of the lemmas already suffice.
+const REVIEW: usize = 8;
 
 pub struct Lemma {
     pub text: String,
@@ -42,6 +47,8 @@ pub struct Lemma {
     pub clause: Option<Clause>,
     pub cost: f32,
     pub active: bool,
+ /// The rounds spent on supporting it since it was last adopted.
+ pub rounds: usize,
 }
 
 /// How an attempt to prove everything ended.
@@ -77,6 +84,11 @@ impl Inference<'_> {
         self.lemmas.iter().positions(|lemma| lemma.active).map(LemmaId).collect()
     }
 
+    /// The active lemmas, in the order in which a proof should rely on them.
+    pub fn assumed(&self) -> Vec<LemmaId> {
+        self.active().into_iter().sorted_by(|a, b| self.lemmas[a.0].cost.total_cmp(&self.lemmas[b.0].cost)).collect()
+    }
+
     pub fn is_goal(&self, lemma: LemmaId) -> bool {
         lemma.0 < self.goals
     }
@@ -98,22 +110,44 @@ impl Inference<'_> {
         needed
     }
 
-    /// A node that is needed and not proved, on the first instance that has one.
-    pub fn open_node(&self, instances: usize) -> Option<(usize, Node)> {
-        let needed = self.needed(instances);
+    /// A node of `lemmas` that is not proved, on the first instance that has one.
+    pub fn open_node(&self, lemmas: &[LemmaId], instances: usize) -> Option<(usize, Node)> {
         self.instances[..instances].iter().enumerate().find_map(|(index, instance)| {
-            let mut nodes = needed.iter().copied().cartesian_product(0..instance.checker.families().len());
+            let mut nodes = lemmas.iter().copied().cartesian_product(0..instance.checker.families().len());
             Some((index, nodes.find(|node| !instance.support.contains_key(node))?))
         })
     }
 
     /// Proves the goals on the first `instances`, in languages up to the `highest`.
     pub fn strengthen(&mut self, instances: usize, highest: usize) -> Result<Attempt, Fault> {
-        while let Some((index, node)) = self.open_node(instances) {
+        let mut stint = super::knob("STINT", 25.0) as usize;
+        let mut restarts = 0;
+ let (mut restart, mut review) = (self.rounds + stint, self.rounds + REVIEW);
+        loop {
             self.stop.check()?;
-            let (active, instance) = (self.active(), &mut self.instances[index]);
-            let near = instance.some_states(CTIS_PER_ROUND, &mut self.random);
-            match instance.checker.consecution(&active, node.0, node.1, &near)? {
+            if self.rounds >= restart {
+                stint += (stint as f32 * super::knob("GROW", 0.3)) as usize;
+                restart = self.rounds + stint;
+                self.restart(instances)?;
+                restarts += 1;
+                if restarts % super::knob("WIDEN", 2.0) as usize == 1 && self.ladder.climbed < highest {
+                    self.widen();
+                }
+            } else if self.rounds >= review {
+                review = self.rounds + super::knob("REVIEW", REVIEW as f32) as usize;
+                self.try_without(&[], instances)?;
+            }
+            let mut needed = self.needed(instances);
+            match super::knob("ORDER", 0.0) as u32 {
+                1 => needed.sort_by(|a, b| self.lemmas[a.0].cost.total_cmp(&self.lemmas[b.0].cost)),
+                2 => needed.sort_by_key(|a| std::cmp::Reverse(a.0)),
+                3 => needed.sort_by_key(|a| if self.is_goal(*a) { 0 } else { (10.0 * (self.lemmas[a.0].cost + 0.5 * self.lemmas[a.0].rounds as f32)) as u32 }),
+                _ => {}
+            }
+            let Some((index, node)) = self.open_node(&needed, instances) else { return Ok(Attempt::Proved) };
+            let (assumed, instance) = (self.assumed(), &mut self.instances[index]);
+            let near = instance.some_states(super::knob("CTIS", CTIS_PER_ROUND as f32) as usize, &mut self.random);
+            match instance.checker.consecution(&assumed, node.0, node.1, &near)? {
                 Step::Holds(support) => _ = instance.support.insert(node, support),
                 Step::Unknown => return Ok(Attempt::Undecided),
                 Step::Ctis(ctis) => {
@@ -126,13 +160,12 @@ impl Inference<'_> {
                 }
             }
         }
-        Ok(Attempt::Proved)
     }
 
     /// Adds lemmas until few of the CTIs are left. Returns one that no candidate excludes.
     fn round<'c>(&mut self, instance: usize, (goal, family): Node, ctis: &'c [Cti]) -> Result<Option<&'c Cti>, Fault> {
         self.rounds += 1;
-        if self.rounds * STATES_PER_ROUND > 2 * self.explored && self.explored < MAX_STATES {
+        if self.rounds * self.rounds * super::knob("STATES", 60.0) as usize > 2 * self.explored && self.explored < MAX_STATES {
             self.explore(2 * self.explored)?;
         }
         if self.searcher.is_none() && !self.widen() || !self.lemmas[goal.0].active {
@@ -145,20 +178,17 @@ impl Inference<'_> {
             action: &self.instances[instance].checker.families()[family].name,
             larger: instance > 0,
         });
-        let mut round = Round::new(instance, ctis.iter().map(|cti| cti.before.clone()).collect());
+        let Instance { model, checker, .. } = &self.instances[instance];
+        let slice = slice(&model.ir, checker.lemma(goal).expr, checker.families()[family].instances[0].body);
+        self.lemmas[goal.0].rounds += 1;
+        let mut round = Round::new(instance, slice, ctis.iter().map(|cti| cti.before.clone()).collect());
         while let Some(searcher) = &mut self.searcher {
             let target = round.left.trailing_zeros() as usize;
-            let Some(found) = searcher.exclude(&mut self.evidence, &mut round, target, &self.stop)? else {
+            let rivals = searcher.exclude(&mut self.evidence, &mut round, &self.stop)?;
+            if rivals.is_empty() {
                 return Ok(Some(&ctis[target]));
-            };
-            let is_partial = |shape| self.evidence.is_partial(shape);
-            let text = Phraser::new(&self.evidence.vocabulary, &|name| self.names.is_taken(name), &is_partial)
-                .clause(&found.clause);
-            let Some(lemma) =
-                self.adopt(text, Some(found.clause), found.cost, Some((instance, &ctis[target].before)))?
-            else {
-                continue;
-            };
+            }
+            let Some((lemma, found)) = self.choose(instance, rivals, ctis)? else { continue };
             let name = &self.instances[0].checker.lemma(lemma).name;
             (self.observe)(Event::Added {
                 name,
@@ -166,11 +196,46 @@ impl Inference<'_> {
                 excluded: found.excluded.count_ones() as usize,
             });
             round.left &= !found.excluded;
-            if round.left.count_ones() < ENOUGH_CTIS {
+            if round.left.count_ones() < super::knob("ENOUGH", ENOUGH_CTIS as f32) as u32 {
                 break;
             }
         }
         Ok(None)
+    }
+
+    /// Adopts the best of some candidates, counting against each the actions that do not preserve it yet.
+    fn choose(&mut self, instance: usize, rivals: Vec<Found>, ctis: &[Cti]) -> Result<Option<(LemmaId, Found)>> {
+        let (mut best, count): (Option<(f32, LemmaId, Found, Support)>, _) = (None, rivals.len());
+        let debt = super::knob("DEBT", DEBT);
+        for found in rivals {
+            let to_beat = best.as_ref().map_or(f32::NEG_INFINITY, |best| best.0);
+            if found.merit <= to_beat {
+                break;
+            }
+            let is_partial = |shape| self.evidence.is_partial(shape);
+            let text = Phraser::new(&self.evidence.vocabulary, &|name| self.names.is_taken(name), &is_partial).clause(&found.clause);
+            let excluded = &ctis[found.excluded.trailing_zeros() as usize].before;
+            let Some(lemma) = self.adopt(text, Some(found.clause.clone()), found.cost, Some((instance, excluded)))? else { continue };
+            let (assumed, checker) = (self.assumed(), &mut self.instances[instance].checker);
+            let (mut merit, mut support, mut debt) = (found.merit, Support::new(), debt);
+            for family in (0..checker.families().len()).filter(|_| count > 1) {
+                match checker.consecution(&assumed, lemma, family, &[])? {
+                    Step::Holds(others) => _ = support.insert((lemma, family), others),
+                    _ => (merit, debt) = (merit - debt, debt / 2.0),
+                }
+                if merit <= to_beat {
+                    break;
+                }
+            }
+            self.lemmas[lemma.0].active = false;
+            if merit > to_beat {
+                best = Some((merit, lemma, found, support));
+            }
+        }
+        let Some((_, lemma, found, support)) = best else { return Ok(None) };
+        self.lemmas[lemma.0].active = true;
+        self.instances[instance].support.extend(support);
+        Ok(Some((lemma, found)))
     }
 
     /// Makes a lemma active, unless its text fails in an initial state or admits the state that it should exclude.
@@ -196,7 +261,7 @@ impl Inference<'_> {
                 .iter_mut()
                 .zip(&formulas)
                 .for_each(|(instance, formula)| _ = instance.checker.add(&instance.model, formula));
-            self.lemmas.push(Lemma { text, clause: clause.clone(), cost, active: false });
+            self.lemmas.push(Lemma { text, clause: clause.clone(), cost, active: false, rounds: 0 });
         }
         let mut is_good = !excluded.is_some_and(|(instance, state)| self.instances[instance].checker.holds(id, state));
         for index in 0..self.instances.len() {
@@ -239,7 +304,7 @@ impl Inference<'_> {
     }
 
     fn ban(&mut self, clause: Option<Clause>) {
-        self.searcher.iter_mut().for_each(|searcher| searcher.banned.extend(clause.clone()));
+        self.evidence.penalties.extend(clause.map(|clause| (clause, f32::INFINITY)));
     }
 
     /// Accepts the successors of a CTI as if they were reachable. Returns false if one of them breaks a goal.

@@ -13,6 +13,7 @@ use itertools::Itertools;
 use smallvec::SmallVec;
 
 use super::State;
+use super::slice::{Slice, slice_of};
 use super::vocabulary::{Body, Clause, Literal, ShapeId, SortId, Vocabulary, fill};
 use crate::diagnostic::Sources;
 use crate::eval::Evaluator;
@@ -25,6 +26,9 @@ pub type Binding = SmallVec<[u32; 8]>;
 
 /// Only this many elements of a sort are looked at.
 const MAX_SLOTS: usize = 128;
+
+/// In a block up to this size, a whole table is cheaper than single bits.
+const SMALL_BLOCK: usize = 256;
 
 struct Leaf {
     expr: ExprId,
@@ -85,6 +89,18 @@ impl Reader {
             if uses.impure {
                 *slot = None;
             }
+        }
+    }
+
+    /// The state variables that these sorts depend on.
+    pub fn slice_of_sorts(&self, sorts: &[SortId]) -> Slice {
+        sorts.iter().flat_map(|sort| &self.sorts[sort.0 as usize]).fold(0, |all, leaf| all | slice_of(&leaf.reads))
+    }
+
+    pub fn slice_of_shape(&self, id: ShapeId, vocabulary: &Vocabulary) -> Slice {
+        match &vocabulary.shape(id).body {
+            Body::Any(over, literals) => literals.iter().fold(self.slice_of_sorts(over.as_slice()), |all, literal| all | self.slice_of_shape(literal.shape, vocabulary)),
+            _ => self.leaves[id.0 as usize].as_ref().map_or(0, |leaf| slice_of(&leaf.reads)),
         }
     }
 
@@ -169,7 +185,7 @@ pub fn each_binding(counts: &[usize], mut visit: impl FnMut(&[u32])) {
 #[derive(Default)]
 pub struct Block {
     pub states: Vec<State>,
-    slots: AHashMap<SortId, Rc<Slots>>,
+    slots: Vec<Option<Rc<Slots>>>,
     groups: AHashMap<Vec<usize>, Rc<Groups>>,
     tables: Vec<Option<Rc<Table>>>,
     /// Words held by the tables.
@@ -200,7 +216,7 @@ pub struct BlockView<'a> {
 
 impl BlockView<'_> {
     fn slots(&mut self, sort: SortId) -> Rc<Slots> {
-        if let Some(known) = self.block.slots.get(&sort) {
+        if let Some(Some(known)) = self.block.slots.get(sort.0 as usize) {
             return known.clone();
         }
         let Reader { sorts, evaluator, .. } = &mut *self.reader;
@@ -214,7 +230,8 @@ impl BlockView<'_> {
         for (state, all) in elements.iter().enumerate() {
             (0..all.len()).for_each(|slot| filled[slot * self.words + state / 64] |= 1 << (state % 64));
         }
-        self.block.slots.entry(sort).or_insert(Rc::new(Slots { count, elements, filled })).clone()
+        self.block.slots.resize(self.vocabulary.sorts().len(), None);
+ self.block.slots[sort.0 as usize].insert(Rc::new(Slots { count, elements, filled })).clone()
     }
 
     pub fn counts(&mut self, sorts: &[SortId]) -> Vec<usize> {
@@ -267,7 +284,9 @@ impl BlockView<'_> {
         self.block.tables.get(shape.0 as usize)?.as_ref()
     }
 
-    pub fn table(&mut self, id: ShapeId) -> Rc<Table> {
+    pub fn prepare(&mut self, id: ShapeId) { if self.cached(id).is_none() { self.table(id); } }
+
+ pub fn table(&mut self, id: ShapeId) -> Rc<Table> {
         if let Some(known) = self.cached(id) {
             return known.clone();
         }
@@ -389,6 +408,10 @@ impl BlockView<'_> {
                 self.reader.read(literal.shape, args.into_iter(), &self.block.states[state])? == literal.positive,
             );
         };
+        if self.block.states.len() <= SMALL_BLOCK {
+            self.prepare(literal.shape);
+            return self.truth(literal, binding, state);
+        }
         inner.push(0);
         let mut holds = true;
         'slots: for slot in 0..over.map_or(1, |sort| self.slots_in(sort, state)) {

@@ -80,7 +80,10 @@ impl Literal {
         Literal { positive: !self.positive, ..self.clone() }
     }
 
-    pub fn renamed(&self, mut rename: impl FnMut(Variable) -> Variable) -> Literal {
+    /// Is it the same, but perhaps for its variables?
+ pub fn is_like(&self, other: &Literal) -> bool { (self.shape, self.positive) == (other.shape, other.positive) }
+
+ pub fn renamed(&self, mut rename: impl FnMut(Variable) -> Variable) -> Literal {
         Literal { args: self.args.iter().map(|&arg| rename(arg)).collect(), ..*self }
     }
 }
@@ -224,6 +227,14 @@ impl Vocabulary {
 pub struct Offer {
     pub shape: ShapeId,
     pub cost: f32,
+    /// What the predicate itself, and its negation, cost on top.
+    pub surcharge: [f32; 2],
+}
+
+impl Offer {
+    pub fn new(shape: ShapeId, cost: f32) -> Offer {
+        Offer { shape, cost, surcharge: [0.0; 2] }
+    }
 }
 
 /// Predicates that may be combined, over any of these variables. Variables of one sort are interchangeable.

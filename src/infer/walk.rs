@@ -9,6 +9,7 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 
+use super::novelty::Novelty;
 use super::{Goals, State};
 use crate::diagnostic::{Error, Result};
 use crate::eval::{self, Evaluator, NextState, PreparedAction, Successors};
@@ -19,8 +20,8 @@ use crate::model::{Formula, Model};
 use crate::value::Value;
 
 const MAX_INITIAL_STATES_SEEN: usize = 200_000;
-const MAX_DEPTH: u32 = 120;
-const MAX_WALK: u32 = 40;
+const MAX_DEPTH: u32 = 200;
+const MAX_WALK: u32 = 24;
 const WEIGHTS: [f64; 6] = [0.01, 0.1, 1.0, 1.0, 1.0, 5.0];
 
 /// What went wrong in a reachable state.
@@ -51,6 +52,11 @@ pub struct Region {
     visits: Vec<Visit>,
     seen: AHashMap<State, usize>,
     starts: usize,
+    /// For each action family, the states that a walk was first to reach by it.
+    by_family: Vec<Vec<usize>>,
+ novelty: Novelty,
+ /// The states that `novelty` has met.
+ met: usize,
     pub exhaustive: bool,
 }
 
@@ -148,28 +154,40 @@ impl Walker {
     /// Walks until the region has `budget` states, or new ones have become rare.
     pub fn extend(&mut self, region: &mut Region, budget: usize) -> Result<(), Fault> {
         let mut steps = 0;
+ region.by_family.resize(self.families.len(), Vec::new());
         while !region.exhaustive && region.starts > 0 && region.visits.len() < budget && steps < 4 * budget {
             self.stop.check()?;
-            let among = if self.random.random_bool(0.5) { region.starts } else { region.visits.len() };
-            let mut at = self.random.random_range(0..among);
+            for (number, visit) in region.visits.iter().enumerate().skip(region.met).filter(|(_, visit)| visit.continues) {
+                region.novelty.meet(number, &visit.state, &mut self.random);
+            }
+            region.met = region.visits.len();
+            let resumed = match self.random.random_range(0..10) {
+                0 => None,
+                // After a random action, not a random state, so that the rare ones are not drowned out.
+                1 | 2 => region.by_family.choose(&mut self.random).and_then(|states| states.choose(&mut self.random)).copied(),
+                _ => region.novelty.pick(&mut self.random),
+            };
+            let mut at = resumed.unwrap_or_else(|| self.random.random_range(0..region.starts));
             let weights =
                 (0..self.families.len()).map(|_| *WEIGHTS.choose(&mut self.random).unwrap_or(&1.0)).collect_vec();
             steps += 1;
-            for _ in 0..MAX_WALK {
+            for _ in 0..self.random.random_range(1..=super::knob("WALK", MAX_WALK as f32) as u32) {
                 let visit = &region.visits[at];
                 let goes_on = visit.continues && visit.depth < MAX_DEPTH;
-                let Some(state) = goes_on.then(|| self.step(&visit.state, &weights)).transpose()?.flatten() else {
+                let Some((family, state)) = goes_on.then(|| self.step(&visit.state, &weights)).transpose()?.flatten() else {
                     break;
                 };
                 steps += 1;
-                at = self.visit(region, &state, Some(at))?;
+                let known = region.visits.len();
+ at = self.visit(region, &state, Some(at))?;
+ region.by_family[family].extend((at == known).then_some(at));
             }
         }
         Ok(())
     }
 
-    /// A random successor other than the state itself.
-    fn step(&mut self, state: &[Value], weights: &[f64]) -> Result<Option<State>> {
+    /// A random successor other than the state itself, and its action family.
+    fn step(&mut self, state: &[Value], weights: &[f64]) -> Result<Option<(usize, State)>> {
         let mut order =
             weights.iter().map(|weight| -self.random.random::<f64>().ln() / weight).enumerate().collect_vec();
         order.sort_by(|a, b| a.1.total_cmp(&b.1));
@@ -186,9 +204,7 @@ impl Walker {
                     }
                     Ok(())
                 })?;
-                if chosen.is_some() {
-                    return Ok(chosen);
-                }
+                if let Some(next) = chosen { return Ok(Some((family, next))); }
             }
         }
         Ok(None)

@@ -181,9 +181,9 @@ impl Template {
         };
 
         let plain = atoms.iter().filter(|atom| !uses_any(atom, &inner));
-        let mut offers = plain.map(|atom| Offer { shape: atom.shape, cost: 1.0 }).collect_vec();
+        let mut offers = plain.map(|atom| Offer::new(atom.shape, 1.0)).collect_vec();
         offers.extend(
-            outer.iter().flat_map(|&variable| &guards[variable]).map(|guard| Offer { shape: guard.shape, cost: 0.5 }),
+            outer.iter().flat_map(|&variable| &guards[variable]).map(|guard| Offer::new(guard.shape, 1.0)),
         );
         let deep = atoms.iter().filter(|atom| uses_any(atom, &suffix)).collect_vec();
         let signed = |atoms: Vec<&&Literal>| {
@@ -194,7 +194,7 @@ impl Template {
         for body in bodies.filter(|body| body.iter().any(|literal| uses_any(literal, &inner))) {
             for variables in [&inner, &suffix] {
                 if let Some(whole) = self.quantify(vocabulary, &scope, &guards, variables, body.clone()) {
-                    offers.push(Offer { shape: whole.shape, cost: 0.5 + body.len() as f32 });
+                    offers.push(Offer::new(whole.shape, 0.5 + body.len() as f32));
                 }
             }
         }

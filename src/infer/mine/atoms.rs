@@ -16,6 +16,14 @@ pub struct Atom {
     pub weight: f32,
     /// It compares a variable with a term, so `\E` over that variable says little.
     pub defines: bool,
+    /// What the literal itself, and its negation, cost on top.
+    pub surcharge: [f32; 2],
+}
+
+impl Atom {
+    pub fn new(literal: Literal, weight: f32) -> Atom {
+        Atom { literal, weight, defines: false, surcharge: [0.0; 2] }
+    }
 }
 
 pub struct Atoms<'a> {
@@ -73,7 +81,7 @@ impl<'a> Atoms<'a> {
             let literal = self.guarded(&self.sorts.clone(), terms, literal);
             let defines =
                 terms.iter().all(|term| term.place.is_scalar()) && terms.iter().any(|term| term.variable.is_some());
-            self.found.push(Atom { literal, weight, defines });
+            self.found.push(Atom { defines, ..Atom::new(literal, weight) });
         }
     }
 
@@ -104,17 +112,18 @@ impl<'a> Atoms<'a> {
             self.add(&[term], 0.05, || format!("{text} = <<>>"));
         }
         let constants = self.constants(place);
-        let is_tag = term.root.is_none() && place.values.len() == 1;
+        if term.text.contains(" + ") || term.text.contains(" - ") { return; }
+ let is_tag = term.root.is_none() && place.values.len() == 1;
         let is_choice = place.kind == Kind::Name && self.survey.domain_of(place.of).is_none();
         for constant in
             &constants[..if is_choice && constants.len() == 2 { 1 } else { constants.len() } * usize::from(!is_tag)]
         {
-            let weight = if term.variable.is_some() {
-                0.4
-            } else if place.kind == Kind::Number {
-                0.1
-            } else {
-                0.0
+            let is_least = place.values.iter().min().is_none_or(|least| *least == constant.value);
+            let weight = match place.kind {
+                _ if term.variable.is_some() => 0.4,
+                Kind::Number if is_least => 0.1,
+                Kind::Number => 0.5,
+                _ => 0.0,
             };
             self.add(&[term], weight, || format!("{text} = {}", constant.text));
             let beyond =
@@ -148,6 +157,8 @@ impl<'a> Atoms<'a> {
         }
         let is_fixed = |term: &Term| term.place.values.len() == 1 && !term.constant;
         let (left, right) = (&a.text, &b.text);
+        let holds_records = |term: &Term| term.place.element.as_ref().is_some_and(|element| !element.fields.is_empty() && !element.is_tuple());
+        if holds_records(a) { return; }
         let is_choice =
             a.place.is_scalar() && a.place.kind != Kind::Number && self.survey.domain_of(a.place.of).is_none();
         if is_fixed(a)
@@ -191,7 +202,7 @@ impl<'a> Atoms<'a> {
                 Some((variable, range)) if range.role == Role::Element && range.variable == set.root => {
                     if self.vocabulary.sort(range.sort).set != set.text && self.is_wanted(&[member, set], set.weight) {
                         let literal = self.vocabulary.within(&self.sorts, variable, &set.text);
-                        self.found.push(Atom { literal, weight: set.weight, defines: true });
+                        self.found.push(Atom { defines: true, ..Atom::new(literal, set.weight) });
                     }
                 }
                 _ if set.constant && member.place.is_scalar() => {}
@@ -284,7 +295,7 @@ impl<'a> Atoms<'a> {
                 let equations = equations.iter().map(equation).collect_vec();
                 let literal = self.vocabulary.exists(&sorts, message, &equations);
                 let literal = self.guarded(&sorts, &terms, literal);
-                self.found.push(Atom { literal, weight, defines: false });
+                self.found.push(Atom::new(literal, weight));
             }
         }
     }

@@ -25,7 +25,9 @@ use survey::{Range, Role};
 const MAX_ARITY: usize = 4;
 /// The lightest predicates over some variables that are paired under one quantifier.
 const MAX_PAIRED: usize = 40;
-const QUANTIFIER: f32 = 0.4;
+const QUANTIFIER: f32 = 0.35;
+/// Lemmas that promise some unspecified witness are often true by accident.
+const WITNESS: f32 = 0.5;
 
 /// How much a mined language holds.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -58,10 +60,12 @@ pub fn family(survey: &Survey, vocabulary: &mut Vocabulary, reach: Reach, max_va
     let quantified = scopes.iter().flat_map(|scope| miner.quantify(scope)).collect_vec();
     miner.atoms.extend(quantified);
     miner.tidy();
-    Family {
-        variables,
-        offers: miner.atoms.iter().map(|atom| Offer { shape: atom.literal.shape, cost: 1.0 + atom.weight }).collect(),
-    }
+    let offer = |atom: &Atom| {
+        let [own, negated] = atom.surcharge;
+        let surcharge = if atom.literal.positive { [own, negated] } else { [negated, own] };
+        Offer { shape: atom.literal.shape, cost: 1.0 + super::knob("WEIGHT", 1.5) * atom.weight, surcharge }
+    };
+    Family { variables, offers: miner.atoms.iter().map(offer).collect() }
 }
 
 impl Miner<'_> {
@@ -72,6 +76,15 @@ impl Miner<'_> {
 
     fn is_plain(&self, sort: SortId) -> bool {
         self.survey.range(sort).is_some_and(|range| range.role != Role::Element)
+    }
+
+    fn reads_state(&self, literal: &Literal) -> bool {
+        let text = self.vocabulary.shape(literal.shape).text();
+        text.is_none_or(|text| text.contains(char::is_alphabetic))
+    }
+
+    fn is_comparison(&self, literal: &Literal) -> bool {
+        self.vocabulary.shape(literal.shape).text().is_some_and(|text| text.contains(" < "))
     }
 
     /// Each predicate for some values of some of its variables, and for all values of one.
@@ -85,19 +98,14 @@ impl Miner<'_> {
             for hidden in hideable.into_iter().powerset().skip(1) {
                 let weight = atom.weight + QUANTIFIER + 0.05 * hidden.len() as f32;
                 if weight <= self.reach.weight {
-                    let some = hidden
-                        .iter()
-                        .fold(whole.clone(), |body, &variable| self.vocabulary.exists(&sorts, variable, &[body]));
-                    let all = hidden
-                        .iter()
-                        .exactly_one()
-                        .ok()
-                        .map(|&variable| self.vocabulary.forall(&sorts, variable, std::slice::from_ref(&whole)));
-                    projected.extend([some].into_iter().chain(all).map(|literal| Atom {
-                        literal,
-                        weight,
-                        defines: false,
-                    }));
+                    let some = hidden.iter().fold(whole.clone(), |body, &variable| self.vocabulary.exists(&sorts, variable, &[body]));
+                    projected.push(Atom { surcharge: [WITNESS, 0.0], ..Atom::new(some, weight) });
+                    if let [variable] = hidden[..]
+                        && self.survey.range(sorts[variable as usize]).is_some_and(|range| range.role == Role::Domain)
+                    {
+                        let all = self.vocabulary.forall(&sorts, variable, std::slice::from_ref(&whole));
+                        projected.push(Atom { surcharge: [0.0, 2.0 * WITNESS], ..Atom::new(all, weight) });
+                    }
                 }
             }
         }
@@ -128,18 +136,25 @@ impl Miner<'_> {
                 .collect_vec();
             for [a, b] in about.iter().take(if self.reach.pairs { MAX_PAIRED } else { 0 }).array_combinations() {
                 let both = signed(&a.0).into_iter().cartesian_product(signed(&b.0));
-                bodies.extend(both.map(|(first, second)| (vec![first, second], a.1 + b.1 + 0.4)));
+                bodies.extend(both.map(|(first, second)| (vec![first, second], a.1 + b.1 + 0.36)));
             }
+            // A quorum's members are not told apart by who they are.
+            bodies.retain(|(body, _)| body.len() > 1 || self.reads_state(&body[0]));
             for (mut body, weight) in bodies.into_iter().filter(|(_, weight)| weight + QUANTIFIER <= limit) {
                 body.sort_by_key(|literal| literal.positive);
-                let mut literals = self.lifted(scope, bound as Variable, &body);
+                let weight = weight + QUANTIFIER;
+                // "Some quorum has not voted" is a way to count that works on small instances only.
+                let is_absence = body.iter().all(|literal| !literal.positive && !self.is_comparison(literal));
+                let surcharge = [if is_absence { 3.0 * WITNESS } else { 0.0 }, 0.0];
+                let lifted = self.lifted(scope, bound as Variable, &body).into_iter();
+                found.extend(lifted.map(|literal| Atom { surcharge, ..Atom::new(literal, weight) }));
                 if body.len() > 1 && !body[0].positive && scope.len() < MAX_ARITY {
-                    literals.push(self.vocabulary.forall(scope, bound as Variable, &body));
+                    let all = self.vocabulary.forall(scope, bound as Variable, &body);
+                    found.push(Atom { surcharge: [0.0, WITNESS], ..Atom::new(all, weight) });
                 }
-                let whole = literals.into_iter().filter(|literal| literal.args.len() + 1 == scope.len());
-                found.extend(whole.map(|literal| Atom { literal, weight: weight + QUANTIFIER, defines: false }));
             }
         }
+        found.retain(|atom| atom.literal.args.len() + 1 == scope.len());
         found
     }
 

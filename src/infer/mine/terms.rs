@@ -10,8 +10,8 @@ use super::source::selector;
 use super::survey::{Range, Role, Survey};
 use crate::infer::vocabulary::{Variable, fill, hole};
 
-/// What it adds to use a term that is not a variable as an index or an argument.
-const NESTING: f32 = 0.35;
+/// What it adds to use a term that is not a variable as an index or an argument. A message's field adds less.
+const NESTING: f32 = 0.75;
 
 /// A condition under which a term is defined.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -56,7 +56,11 @@ impl Term {
 
     /// What it costs inside another term or as an argument.
     pub fn nested_weight(&self) -> f32 {
-        self.weight + if self.variable.is_some() || self.constant || !self.place.is_scalar() { 0.0 } else { NESTING }
+        self.weight + match self.root {
+ _ if self.variable.is_some() || self.constant || !self.place.is_scalar() => 0.0,
+ None => NESTING / 5.0,
+ Some(_) => NESTING,
+ }
     }
 
     pub fn operand(&self) -> String {
@@ -139,9 +143,7 @@ impl<'a> Terms<'a> {
         let place = Place::new(&self.survey.types, fragment.of, []);
         let term = |(args, weight): (Vec<&Term>, f32)| Term {
             mask: mask_of(&args),
-            weight: fragment.weight
-                + weight
-                + 0.2 * (args.len() - args.iter().map(|arg| &arg.text).unique().count()) as f32,
+            weight: fragment.weight + weight + 0.3 * (args.len() - args.iter().map(|arg| &arg.text).unique().count()) as f32,
             guards: guards_of(&args),
             constant: fragment.constant && args.iter().all(|arg| arg.constant),
             ..Term::plain(fill(&fragment.text, |index| args[index as usize].operand()), &place)
@@ -171,7 +173,7 @@ impl<'a> Terms<'a> {
         let (function, types) = (&term.text, &self.survey.types);
         if mapping.sequence {
             self.add(term.part(format!("Len({function})"), 0.1, &Place::new(types, mapping.key.of, [])), indices);
-            let mut head = term.part(format!("Head({function})"), 0.2, &mapping.range);
+            let mut head = term.part(format!("Head({function})"), 0.35, &mapping.range);
             head.guards.push(Guard::Holds(format!("{function} # <<>>")));
             self.add(head, indices);
         }
@@ -194,7 +196,8 @@ impl<'a> Terms<'a> {
                 |(arg, key): (&&Term, &&Rc<Place>)| arg.place.values.iter().any(|value| !key.values.contains(value));
             match (&args[..], args[0].variable.filter(own_index)) {
                 ([_], Some(variable)) => entry.guards.push(Guard::Within(variable, format!("DOMAIN {function}"))),
-                ([_], _) if mapping.sequence || args.iter().zip(&keys).any(may_miss) => {
+                ([_], _) if *key == format!("Len({function})") => entry.guards.push(Guard::Holds(format!("{function} # <<>>"))),
+ ([_], _) if mapping.sequence || args.iter().zip(&keys).any(may_miss) => {
                     entry.guards.push(Guard::Holds(format!("{key} \\in DOMAIN {function}")));
                 }
                 _ => {}

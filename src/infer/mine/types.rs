@@ -359,7 +359,11 @@ impl Types {
             Op::Subsets => self.set_of(types[0]),
             Op::Flatten => self.element(types[0]),
             Op::Cardinality | Op::Multiply | Op::Divide | Op::Power => self.number(&[]),
-            Op::Add | Op::Subtract => self.number(types),
+            Op::Add | Op::Subtract => {
+                // An offset is not one of the things counted.
+                let is_offset = |id: &TypeId| self.class(*id).is_some_and(|class| class.domains.is_empty() && !class.ordered && class.constants.len() == 1);
+                self.number(if is_offset(&types[1]) { &types[..1] } else { types })
+            }
             Op::Modulo => self.number(&types[..1]),
             Op::Interval => {
                 let element = self.number(types);
