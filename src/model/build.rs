@@ -6,11 +6,12 @@ use tla_grammar::ast::{self, Name};
 use tla_grammar::config::{Config, ConstantValue};
 
 use super::constants::{literal, parse_config};
-use super::ir::{ExprId, Ir, Level, LocalId};
+use super::ir::{Expr, ExprId, Ir, Level, LocalId};
 use super::resolve::{Resolver, arguments};
 use super::term::{SymbolId, SymbolKind, Term, TermKind, term};
 use super::{Behaviour, Formula, Lowering, Model, Spec};
 use crate::diagnostic::{Diagnostic, ErrorKind, Result, Sources};
+use crate::library::{Effect, Op};
 use crate::value::Value;
 
 impl Model {
@@ -33,8 +34,11 @@ impl Model {
         for property in model.formulas("PROPERTY", &config.properties, Level::Temporal)? {
             model.add_property(&property)?;
         }
-        for name in config.periodic.iter().chain(&config.reward).chain(&config.possible) {
-            let message = format!("`{}` is not evaluated: TLC's experimental keywords have no effect", name.text);
+        for possible in model.formulas("_POSSIBLE", &config.possible, Level::Action)? {
+            model.add_possibility(possible);
+        }
+        for name in config.periodic.iter().chain(&config.reward) {
+            let message = format!("`{}` is not evaluated: _PERIODIC and _RL_REWARD have no effect", name.text);
             model.warnings.push(*Diagnostic::new(ErrorKind::Config, message).at(name.span));
         }
         Ok(model)
@@ -98,6 +102,9 @@ impl Model {
         match (&config.specification, &config.init, &config.next) {
             (Some(name), None, None) => {
                 let spec = self.formula("SPECIFICATION", name, Level::Temporal)?;
+                if self.ir.variables.is_empty() && config.invariants.is_empty() && config.properties.is_empty() {
+                    return Ok(None);
+                }
                 self.split_specification(&spec, name.span).map(Some)
             }
             (None, Some(init), Some(next)) => {
@@ -116,6 +123,19 @@ impl Model {
             (None, None, None) => Err(error("the .cfg does not say which behaviours to check")
                 .help("add `SPECIFICATION Spec`, or `INIT Init` and `NEXT Next`")),
         }
+    }
+
+    /// A constraint that cuts nothing notes each witness in a register, which a postcondition then reads.
+    fn add_possibility(&mut self, Formula { name, expr }: Formula) {
+        let (ir, register) = (Arc::make_mut(&mut self.ir), Value::computed_string(&format!("s:_possible:{name}")));
+        let (span, level) = (ir.span(expr), ir.level(expr));
+        let [register, truth] = [register, Value::TRUE].map(|value| ir.add(Expr::Const(value), span));
+        let note = ir.add(Expr::Effect(Effect::TlcSet, vec![register, truth]), span);
+        let watch = Formula { name: name.clone(), expr: ir.add(Expr::If(expr, note, truth), span) };
+        if level == Level::Action { &mut self.action_constraints } else { &mut self.constraints }.push(watch);
+        let read = ir.add(Expr::Effect(Effect::TlcGet, vec![register]), span);
+        let unseen = ir.add(Expr::Effect(Effect::Fails, vec![read]), span);
+        self.postconditions.push(Formula { name, expr: ir.add(Expr::Op(Op::Not, vec![unseen]), span) });
     }
 
     fn formulas<'a>(

@@ -63,7 +63,10 @@ fn parse_reports_every_error_in_one_run() {
         ]
     );
     assert_eq!(report["errors"][0]["help"], "did you mean `count`?");
-    assert_eq!(parse("A == SetToSeq({})")["errors"][0]["help"], "module SequencesExt defines it: add `EXTENDS SequencesExt`");
+    assert_eq!(
+        parse("A == SetToSeq({})")["errors"][0]["help"],
+        "module SequencesExt defines it: add `EXTENDS SequencesExt`"
+    );
 }
 
 #[test]
@@ -74,7 +77,10 @@ fn levels_are_checked_through_parameters_and_instances() {
         ("A == [](x' = x)", "must have the form `[A]_v`"),
         ("A == x' = x /\\ []x", "combined with a temporal formula"),
         ("ASSUME x = 1", "an ASSUME must be constant"),
-        ("---- MODULE M ----\nCONSTANT c\nVARIABLE y\n====\nINSTANCE M WITH c <- x, y <- x", "`c` must be replaced by a constant"),
+        (
+            "---- MODULE M ----\nCONSTANT c\nVARIABLE y\n====\nINSTANCE M WITH c <- x, y <- x",
+            "`c` must be replaced by a constant",
+        ),
     ] {
         assert_fails(&parse(&format!("VARIABLE x\n{body}")), "error", message);
     }
@@ -82,15 +88,22 @@ fn levels_are_checked_through_parameters_and_instances() {
 
 #[test]
 fn a_proof_sees_only_the_names_in_its_scope() {
-    let proof = "THEOREM T == ASSUME NEW a PROVE a = a\n<1>1. ASSUME NEW b PROVE b = a BY <1>1, b\n<1>2. PICK c : c = a\n";
+    let proof =
+        "THEOREM T == ASSUME NEW a PROVE a = a\n<1>1. ASSUME NEW b PROVE b = a BY <1>1, b\n<1>2. PICK c : c = a\n";
     assert_ok(&parse(&format!("{proof}<1> QED BY <1>2, c")));
-    assert_eq!(messages(&parse(&format!("{proof}<1> QED BY b, <1>3"))), ["`b` is not defined here", "`<1>3` is not defined here"]);
+    assert_eq!(
+        messages(&parse(&format!("{proof}<1> QED BY b, <1>3"))),
+        ["`b` is not defined here", "`<1>3` is not defined here"]
+    );
 }
 
 #[test]
 fn modules_are_found_beside_the_spec_and_then_on_the_include_path() {
     let (folder, library) = (Folder::new(), Folder::new());
-    folder.write("Top.tla", &module("Top", "EXTENDS Near, Far, FiniteSets\nASSUME <<N, F, Cardinality({1})>> = <<1, 2, 1>>"));
+    folder.write(
+        "Top.tla",
+        &module("Top", "EXTENDS Near, Far, FiniteSets\nASSUME <<N, F, Cardinality({1})>> = <<1, 2, 1>>"),
+    );
     folder.write("Top.cfg", "");
     folder.write("Near.tla", &module("Near", "N == 1"));
     folder.write("FiniteSets.tla", &module("FiniteSets", "Cardinality(S) == CHOOSE n : TRUE"));
@@ -108,7 +121,8 @@ fn modules_are_found_beside_the_spec_and_then_on_the_include_path() {
 #[test]
 fn a_spec_may_take_a_name_of_a_community_module() {
     let folder = Folder::new();
-    let body = "EXTENDS SequencesExt\nMax(a, b) == a\nASSUME Max(1, 2) = 1 /\\ (\\E Last \\in {1} : TRUE) /\\ Last(<<3>>) = 3";
+    let body =
+        "EXTENDS SequencesExt\nMax(a, b) == a\nASSUME Max(1, 2) = 1 /\\ (\\E Last \\in {1} : TRUE) /\\ Last(<<3>>) = 3";
     folder.write("A.tla", &module("A", body));
     folder.write("A.cfg", "");
     assert_ok(&folder.json(&["check", "A.tla"]));
@@ -119,7 +133,8 @@ fn a_spec_may_take_a_name_of_a_community_module() {
 fn the_cfg_gives_values_tables_and_replacements() {
     let body = "CONSTANTS N, Keys, Cost(_)\nNone == CHOOSE v : TRUE\nSmall == 0..2\n\
         ASSUME Keys = 1..N /\\ Cost(1) + Cost(2) = 4 /\\ None \\notin Keys /\\ Cardinality(Nat) = N";
-    let folder = Folder::with_spec(body, "CONSTANTS N = 3 Keys = 1..N Cost(1) = -1 Cost(2) = 5 None = None Nat <- Small");
+    let folder =
+        Folder::with_spec(body, "CONSTANTS N = 3 Keys = 1..N Cost(1) = -1 Cost(2) = 5 None = None Nat <- Small");
     assert_ok(&folder.json(&["check", "Test.tla"]));
     assert_eq!(folder.json(&["check", "Test.tla", "--constant", "N=2+2"])["result"], "assumption");
     assert_fails(&check(body, "CONSTANT N = 3"), "error", "gives no value to `Keys`, `Cost`");
@@ -130,7 +145,10 @@ fn the_cfg_gives_values_tables_and_replacements() {
 fn a_replacement_reaches_into_an_instance_only_if_it_names_the_module() {
     let folder = Folder::with_spec("", "CONSTANT Size <- More");
     folder.write("Base.tla", &module("Base", "Size == 1"));
-    folder.write("Test.tla", &module("Test", "EXTENDS Base, Naturals\nB == INSTANCE Base\nMore == B!Size + 1\nASSUME Size = 2"));
+    folder.write(
+        "Test.tla",
+        &module("Test", "EXTENDS Base, Naturals\nB == INSTANCE Base\nMore == B!Size + 1\nASSUME Size = 2"),
+    );
     assert_ok(&folder.json(&["check", "Test.tla"]));
     folder.write("Test.cfg", "CONSTANT Size <- [Base] More");
     assert_fails(&folder.json(&["check", "Test.tla"]), "error", "definitions nest more than");
@@ -157,6 +175,27 @@ fn a_prime_reaches_through_arguments_lets_and_recursion() {
     let report = check(body, "INIT Init NEXT Next INVARIANT Inv");
     assert_ok(&report);
     assert_eq!(report["distinct"], 5);
+}
+
+#[test]
+fn a_recursive_operator_assigns_a_variable_that_it_hands_on() {
+    let body = "VARIABLE x\nRECURSIVE UpTo(_, _)\nUpTo(v, n) == n >= 0 /\\ (v = n \\/ UpTo(v, n - 1))\nInit == UpTo(x, 1)\nNext == UpTo(x', 3)";
+    assert_eq!(check(body, "INIT Init NEXT Next")["distinct"], 4);
+}
+
+#[test]
+fn what_is_possible_must_happen() {
+    let body = "VARIABLE x\nInit == x = 0\nNext == x' = 1 - x\nOne == x = 1\nDown == x' < x\nTwo == x = 2";
+    assert_ok(&check(body, "INIT Init NEXT Next _POSSIBLE One Down"));
+    assert_eq!(check(body, "INIT Init NEXT Next _POSSIBLE One Two")["result"], "assumption");
+}
+
+#[test]
+fn a_primed_disjunction_stops_at_its_first_true_part() {
+    let body = "VARIABLE q\nFine == q = <<>> \\/ Head(q) = 1\nInit == q = <<>>\nNext == q' \\in {<<>>, <<1>>, <<2>>} /\\ Fine'";
+    let report = check(body, "INIT Init NEXT Next");
+    assert_ok(&report);
+    assert_eq!(report["distinct"], 2);
 }
 
 #[test]
@@ -190,7 +229,9 @@ fn a_spec_reads_and_writes_files_but_starts_no_process() {
     folder.write("log.ndjson", "\u{feff}{\"a\": [1, true]}\r\n\r\n\"x\"\r\n");
     assert_ok(&run(r#"ndJsonDeserialize("log.ndjson") = <<[a |-> <<1, TRUE>>], "x">>"#));
     assert_ok(&run(r#"JsonSerialize("out.json", [b |-> {2}]) /\ JsonDeserialize("out.json") = [b |-> <<2>>]"#));
-    assert_ok(&run(r#"CSVWrite("%2$s;%1$s", <<1, 2>>, "t.csv") /\ CSVRead(<<"p", "q">>, ";", "t.csv") = <<[p |-> "2", q |-> "1"]>>"#));
+    assert_ok(&run(
+        r#"CSVWrite("%2$s;%1$s", <<1, 2>>, "t.csv") /\ CSVRead(<<"p", "q">>, ";", "t.csv") = <<[p |-> "2", q |-> "1"]>>"#,
+    ));
     assert_fails(&run(r#"JsonDeserialize("log.ndjson") = 1"#), "error", "is not JSON at line 3");
     assert_fails(&run(r#"IOExec(<<"touch", "started">>).exitValue = 0"#), "unsupported", "`IOExec` is not supported");
     assert!(!folder.path("started").exists());
@@ -199,7 +240,8 @@ fn a_spec_reads_and_writes_files_but_starts_no_process() {
 #[test]
 fn definitions_that_double_at_each_level_are_shared_or_refused() {
     let tower = |argument: &str| {
-        let levels: String = (1..=40).map(|n| format!("F{n}(v) == IF v > 0 THEN F{0}(v) ELSE F{0}({argument})\n", n - 1)).collect();
+        let levels: String =
+            (1..=40).map(|n| format!("F{n}(v) == IF v > 0 THEN F{0}(v) ELSE F{0}({argument})\n", n - 1)).collect();
         Model::from_text(&format!("F0(v) == v\n{levels}ASSUME F40(1) = 1"), "")
     };
     assert!(tower("v").unwrap().ir.nodes.len() < 1000);

@@ -1,4 +1,4 @@
-//! Uses of names: definitions, instances, recursion, and functions that are defined by their values.
+//! Uses of names: definitions, instances, and what the `.cfg` puts in their place.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -7,10 +7,8 @@ use tla_grammar::Span;
 
 use super::{Binding, Closure, Context, Env, Lowerer, Mode};
 use crate::diagnostic::Result;
-use crate::library::{OUTSIDE_DOMAIN, Op};
-use crate::model::ir::{Expr, ExprId, Level, Recursive, RecursiveId};
-use crate::model::term::{Bound, InstanceId, SymbolId, SymbolKind, Term, TermKind};
-use crate::value::Value;
+use crate::model::ir::{Expr, ExprId};
+use crate::model::term::{InstanceId, SymbolId, SymbolKind, Term, TermKind};
 
 impl Lowerer<'_> {
     /// What a symbol stands for, apart from the `.cfg`.
@@ -36,7 +34,7 @@ impl Lowerer<'_> {
     }
 
     /// Built-in modules keep their meaning, whatever the `.cfg` replaces.
-    fn replacement(&self, Closure { symbol, env }: Closure) -> Option<Closure> {
+    pub(super) fn replacement(&self, Closure { symbol, env }: Closure) -> Option<Closure> {
         let symbol = *self.overrides.get(&symbol).filter(|_| env.site.is_none())?;
         Some(Closure { symbol, env: Env { frame: None, ..env } })
     }
@@ -120,7 +118,7 @@ impl Lowerer<'_> {
     }
 
     /// The name by which the root module knows a definition, if it knows it at all.
-    fn name_of(&self, closure: Closure) -> Arc<str> {
+    pub(super) fn name_of(&self, closure: Closure) -> Arc<str> {
         let symbol = self.program.symbol(closure.symbol);
         match closure.env.context.filter(|_| !symbol.library && !symbol.is_declared()) {
             Some(context) => format!("{}{}", self.work.contexts[context as usize].prefix, symbol.name).into(),
@@ -149,7 +147,7 @@ impl Lowerer<'_> {
     }
 
     /// The environment of the definitions of an instance that stands in `env`.
-    fn enter(&mut self, id: InstanceId, env: Env) -> Env {
+    pub(super) fn enter(&mut self, id: InstanceId, env: Env) -> Env {
         let instance = self.program.instance(id);
         let is_fixed = instance.params.is_empty() && !instance.nested;
         if let Some(&context) = self.work.entered.get(&(id, env.context)).filter(|_| is_fixed) {
@@ -173,7 +171,7 @@ impl Lowerer<'_> {
     }
 
     /// The environment of a definition's body, apart from its parameters.
-    fn inside(&self, Closure { symbol, env }: Closure, span: Span) -> Env {
+    pub(super) fn inside(&self, Closure { symbol, env }: Closure, span: Span) -> Env {
         if self.program.symbol(symbol).library { Env { site: env.site.or(Some(span)), ..env } } else { env }
     }
 
@@ -222,152 +220,5 @@ impl Lowerer<'_> {
         };
         let args = values.into_iter().map(written).collect();
         Ok(self.ir.add(Expr::Named { name: self.name_of(closure), args, body }, span))
-    }
-
-    /// Makes the routine for a key once. `body` gets its parameters.
-    fn routine(
-        &mut self,
-        key: (Closure, Mode, Vec<Closure>, usize),
-        params: Vec<Arc<str>>,
-        span: Span,
-        body: impl FnOnce(&mut Self, Vec<ExprId>) -> Result<ExprId>,
-    ) -> Result<RecursiveId> {
-        if let Some(&known) = self.work.recursives.get(&key) {
-            return Ok(known);
-        }
-        let (id, first) = (RecursiveId(self.ir.recursives.len() as u32), ExprId(self.ir.nodes.len() as u32));
-        let params: Vec<_> = params.into_iter().map(|name| self.ir.add_local(name, None)).collect();
-        let values = params.iter().map(|&param| self.ir.add(Expr::Local(param), span)).collect();
-        let unfinished = self.ir.add(Expr::Const(Value::TRUE), span);
-        let name = self.name_of(key.0);
-        self.ir.recursives.push(Recursive { name, params, body: unfinished, level: Level::Constant });
-        self.work.recursives.insert(key, id);
-        self.ir.recursives[id.0 as usize].body = body(self, values)?;
-        self.ir.settle_levels(first, id);
-        Ok(id)
-    }
-
-    /// There is one routine for each choice of the arguments that are operators.
-    fn recursive_operator(
-        &mut self,
-        closure: Closure,
-        args: &[Term],
-        env: Env,
-        mode: Mode,
-        span: Span,
-    ) -> Result<ExprId> {
-        let Some(definition) = self.program.definition(closure.symbol) else { unreachable!("it is a definition") };
-        let (mut inner, mut operators) = (self.inside(closure, span), Vec::new());
-        let (mut params, mut values) = (Vec::new(), Vec::new());
-        for (&param, arg) in definition.params.iter().zip(args) {
-            if let TermKind::Operator(operator) = arg.kind
-                && let Binding::Operator(operator) = self.meaning(operator, env)
-            {
-                inner = self.bind(inner, param, Binding::Operator(operator));
-                operators.push(operator);
-            } else {
-                params.push(param);
-                values.push(self.term(arg, env, mode)?);
-            }
-        }
-        let names = params.iter().map(|&param| self.program.symbol(param).name.clone()).collect();
-        let key = (Closure { env: self.inside(closure, span), ..closure }, mode, operators, 0);
-        let routine = self.routine(key, names, span, |this, locals| {
-            let inner = params
-                .iter()
-                .zip(locals)
-                .fold(inner, |env, (&param, local)| this.bind(env, param, Binding::Value(local)));
-            this.term(&definition.body, inner, mode)
-        })?;
-        Ok(self.ir.add(Expr::Call(routine, values), span))
-    }
-
-    /// `[x \in S |-> f[x]]`
-    fn recursive_function(&mut self, closure: Closure, bounds: &[Bound], mode: Mode, span: Span) -> Result<ExprId> {
-        let domain = self.function_domain(bounds, self.inside(closure, span), mode, span)?;
-        let local = self.ir.add_local(self.program.symbol(bounds[0].names[0]).name.clone(), None);
-        let key = self.ir.add(Expr::Local(local), span);
-        let body = self.value_at(closure, &[key], mode, span)?;
-        Ok(self.ir.add(Expr::Bind { binder: crate::model::ir::Binder::Function, local, domain, body }, span))
-    }
-
-    /// The definition `f[x \in S] == ...` that a term names, perhaps through parameters and instances.
-    pub(super) fn function_behind(&mut self, term: &Term, env: Env) -> Option<Closure> {
-        let (mut term, mut env) = (term.clone(), env);
-        let mut closure = loop {
-            let TermKind::Apply(symbol, _) = term.kind else { return None };
-            match self.meaning(symbol, env) {
-                Binding::Value(_) => return None,
-                Binding::Operator(closure) => break closure,
-                Binding::Thunk(thunk) => match &self.work.thunks[thunk] {
-                    super::Thunk { term: Some(argument), env: around, .. } => (term, env) = (argument.clone(), *around),
-                    thunk => break Closure { symbol: thunk.symbol, env: thunk.env },
-                },
-            }
-        };
-        while self.replacement(closure).is_none() && self.program.arity(closure.symbol) == 0 {
-            match &self.program.symbol(closure.symbol).kind {
-                &SymbolKind::Member { instance, target } => {
-                    closure = Closure { symbol: target, env: self.enter(instance, closure.env) }
-                }
-                SymbolKind::Definition(definition) if definition.function => return Some(closure),
-                _ => break,
-            }
-        }
-        None
-    }
-
-    /// The bounds and the body of a function's definition, and the environment of both.
-    pub(super) fn function_parts(&self, function: Closure, span: Span) -> (Term, Env) {
-        let Some(definition) = self.program.definition(function.symbol) else { unreachable!("it is a definition") };
-        (definition.body.clone(), self.inside(function, span))
-    }
-
-    /// `f[a][b]...` for a defined function, without its other values.
-    pub(super) fn value_at(&mut self, function: Closure, keys: &[ExprId], mode: Mode, span: Span) -> Result<ExprId> {
-        let (whole, env) = self.function_parts(function, span);
-        let name = self.name_of(function);
-        if self.program.definition(function.symbol).is_some_and(|definition| !definition.recursive) {
-            return self.constructed_at(&whole, env, &name, keys, mode, span);
-        }
-        let constructors = std::iter::successors(Some(&whole), |outer| outer.as_function().map(|(_, body)| body));
-        let (own, rest) = keys.split_at(constructors.skip(1).take(keys.len()).count());
-        let body = |this: &mut Self, keys: Vec<ExprId>| {
-            this.constructed_at(&whole, env, &name, &keys, mode, env.site.unwrap_or(whole.span))
-        };
-        let key = (Closure { env, ..function }, mode, Vec::new(), own.len());
-        let routine = self.routine(key, vec!["key".into(); own.len()], span, body)?;
-        let call = self.ir.add(Expr::Call(routine, own.to_vec()), span);
-        Ok(self.applied(call, rest, span))
-    }
-
-    fn applied(&mut self, function: ExprId, keys: &[ExprId], span: Span) -> ExprId {
-        keys.iter().fold(function, |function, &key| self.op(Op::Apply, [function, key], span))
-    }
-
-    /// `[x \in S |-> e][key]` is `IF key \in S THEN e ELSE` an error. Further keys go into `e`.
-    pub(super) fn constructed_at(
-        &mut self,
-        function: &Term,
-        env: Env,
-        name: &str,
-        keys: &[ExprId],
-        mode: Mode,
-        span: Span,
-    ) -> Result<ExprId> {
-        let (Some((bounds, body)), [key, rest @ ..]) = (function.as_function(), keys) else {
-            let function = self.term(function, env, mode)?;
-            return Ok(self.applied(function, keys, span));
-        };
-        let mut locals = Vec::new();
-        let key = self.shared(*key, &self.program.symbol(bounds[0].names[0]).name, &mut locals);
-        let domain = self.function_domain(bounds, env, mode, span)?;
-        let inner = self.bind_key(bounds, key, env, &mut locals);
-        let value = self.nested(span, |this| this.constructed_at(body, inner, "this function", rest, mode, span))?;
-        let name = self.ir.add(Expr::Const(Value::computed_string(name)), span);
-        let is_inside = self.op(Op::In, [key, domain], span);
-        let outside = self.op(Op::Native(&OUTSIDE_DOMAIN), [key, name], span);
-        let checked = self.ir.add(Expr::If(is_inside, value, outside), span);
-        Ok(self.under_lets(locals, checked))
     }
 }

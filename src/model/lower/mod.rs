@@ -6,6 +6,7 @@
 mod call;
 mod forms;
 mod primitives;
+mod recursion;
 
 use std::sync::Arc;
 
@@ -50,8 +51,17 @@ struct Work {
     names: HashMap<(SymbolId, Index, Mode, bool), ExprId>,
     /// The bodies of top-level definitions, by their arguments where those are simple.
     bodies: HashMap<(SymbolId, Index, Mode, Vec<Leaf>), ExprId>,
-    /// By the definition, the arguments that are operators, and for a function the number of its keys.
-    recursives: HashMap<(Closure, Mode, Vec<Closure>, usize), RecursiveId>,
+    recursives: HashMap<(Closure, Mode, Vec<Fixed>), RecursiveId>,
+}
+
+/// What one routine of a recursive definition is specialised for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+enum Fixed {
+    Operator(Closure),
+    /// The argument at a position.
+    Variable(usize, Leaf),
+    /// How many keys a function is applied to.
+    Keys(usize),
 }
 
 /// A place in one of [`Work`]'s lists.

@@ -6,7 +6,7 @@ use tla_grammar::ast::Subscripted;
 use super::{Env, Index, Lowerer, Mode};
 use crate::diagnostic::{Diagnostic, ErrorKind, Result};
 use crate::library::{Op, Primitive, Special};
-use crate::model::ir::{Expr, ExprId};
+use crate::model::ir::{Binder, Expr, ExprId};
 use crate::model::term::{SymbolId, SymbolKind, Term, TermKind};
 use crate::value::{Value, deeper};
 
@@ -76,7 +76,11 @@ impl Lowerer<'_> {
             }
             Special::Prime => {
                 let primed = self.primed(&args[0], env, mode, span)?;
-                return Ok(self.used_at(primed, span));
+                if !self.branches(primed) {
+                    return Ok(self.used_at(primed, span));
+                }
+                // In an action a primed formula is only a test, so its `\/` stops at the first true disjunct.
+                Expr::Op(Op::Not, vec![self.op(Op::Not, [primed], span)])
             }
             Special::Unchanged => {
                 let (now, next) = (arg(0)?, self.primed(&args[0], env, mode, span)?);
@@ -114,6 +118,16 @@ impl Lowerer<'_> {
             }
         };
         Ok(self.ir.add(expr, span))
+    }
+
+    /// Is this a formula whose parts an action would take one by one?
+    fn branches(&self, id: ExprId) -> bool {
+        match *self.ir.expr(self.ir.unwrapped(id)) {
+            Expr::And(_) | Expr::Or(_) | Expr::Implies(..) => true,
+            Expr::Bind { binder, .. } => matches!(binder, Binder::Forall | Binder::Exists),
+            Expr::If(_, then, otherwise) => deeper(|| self.branches(then) || self.branches(otherwise)),
+            _ => false,
+        }
     }
 
     /// A mode for an action that starts from another state than the current.
