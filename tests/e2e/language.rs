@@ -178,6 +178,27 @@ fn a_prime_reaches_through_arguments_lets_and_recursion() {
 }
 
 #[test]
+fn a_recursive_operator_assigns_a_variable_that_it_hands_on() {
+    let body = "VARIABLE x\nRECURSIVE UpTo(_, _)\nUpTo(v, n) == n >= 0 /\\ (v = n \\/ UpTo(v, n - 1))\nInit == UpTo(x, 1)\nNext == UpTo(x', 3)";
+    assert_eq!(check(body, "INIT Init NEXT Next")["distinct"], 4);
+}
+
+#[test]
+fn what_is_possible_must_happen() {
+    let body = "VARIABLE x\nInit == x = 0\nNext == x' = 1 - x\nOne == x = 1\nDown == x' < x\nTwo == x = 2";
+    assert_ok(&check(body, "INIT Init NEXT Next _POSSIBLE One Down"));
+    assert_eq!(check(body, "INIT Init NEXT Next _POSSIBLE One Two")["result"], "assumption");
+}
+
+#[test]
+fn a_primed_disjunction_stops_at_its_first_true_part() {
+    let body = "VARIABLE q\nFine == q = <<>> \\/ Head(q) = 1\nInit == q = <<>>\nNext == q' \\in {<<>>, <<1>>, <<2>>} /\\ Fine'";
+    let report = check(body, "INIT Init NEXT Next");
+    assert_ok(&report);
+    assert_eq!(report["distinct"], 2);
+}
+
+#[test]
 fn a_property_is_split_through_definitions_and_quantifiers() {
     let body = "VARIABLE x\nSpec == x = 0 /\\ [][x' = (x + 1) % 3]_x\nBelow(n) == [](x < n)\n\
         Start == x = 1 /\\ Below(9)\nBounds == \\A n \\in {2, 9} : Below(n)\nUp == \\A n \\in {1} : [][x' = x + n]_x\nBare == x' = x";
