@@ -14,7 +14,8 @@ pub struct StateSet {
     numbers: HashTable<usize>,
 }
 
-fn hash(state: &[Value]) -> u64 {
+#[inline]
+pub fn hash(state: &[Value]) -> u64 {
     xxh3_64(bytemuck::cast_slice(state))
 }
 

@@ -90,7 +90,7 @@ fn a_spec_that_contradicts_itself_passes_with_a_note_unless_the_constraint_may_b
         )
     };
     let config = format!("{LIVE} CONSTRAINT Low");
-    let contradictory = check(&spec("<>[][Reset]_x"), &config);
+    let contradictory = check(&spec(r"<>[][Reset]_x /\ <>[][Up]_x"), &config);
     assert!(contradictory["notes"][0].as_str().unwrap().contains("hold vacuously"), "{contradictory}");
     for satisfiable in ["<>[][Up]_x", "[]<>(x = 5)", "<>[](x > 5)"] {
         assert_eq!(check(&spec(satisfiable), &config)["result"], "error", "{satisfiable}");

@@ -85,6 +85,12 @@ fn finds_each_kind_of_fault_by_a_shortest_trace() {
 }
 
 #[test]
+fn an_invariant_that_reads_the_level_is_checked_each_time_a_state_comes() {
+    let spec = "VARIABLE x\nInit == x = 0\nNext == x' = 1 - x\nInv == TLCGet(\"level\") < 9";
+    assert_eq!(actions(&simulate(spec, PLAIN, &[])).len(), 9);
+}
+
+#[test]
 fn the_end_of_a_walk_is_no_liveness_violation() {
     let spec = r"VARIABLE x
         Spec == x = 0 /\ [][x' = x + 1]_x /\ WF_x(x' = x + 1)

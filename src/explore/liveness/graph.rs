@@ -118,15 +118,6 @@ impl Graph {
         self.len() == 0
     }
 
-    /// One state with a loop for each label, so that any step of this graph can follow any other.
-    pub(super) fn collapsed(&self) -> Graph {
-        let mut collapsed = Graph::new(1, self.state_words, self.current.len() - self.state_words);
-        (collapsed.labels, collapsed.label_numbers) = (self.labels.clone(), self.label_numbers.clone());
-        (0..self.label_count() as u32).for_each(|label| collapsed.edges.push(Edge { target: 0, label }));
-        collapsed.starts.push(self.label_count());
-        collapsed
-    }
-
     pub(super) fn initial_states(&self) -> std::ops::Range<u32> {
         0..self.initial.min(self.len() as u32)
     }

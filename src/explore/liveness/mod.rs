@@ -17,6 +17,7 @@ mod translate;
 pub use graph::Graph;
 pub use lasso::Lasso;
 
+use itertools::{Either, Itertools};
 use rayon::prelude::*;
 
 use crate::diagnostic::Result;
@@ -125,17 +126,24 @@ impl Plan {
         violation.unwrap_or_else(|| Ok(if fair? { Verdict::Holds } else { Verdict::NoFairBehaviour }))
     }
 
-    /// For a graph with no fair behaviour: is that the doing of the spec's own `<>[][A]_v` conjuncts, not of the paths
-    /// that the graph lacks? Without them there is a fair behaviour, and with them no order of its steps makes one.
+    /// For a graph with no fair behaviour: is that the doing of the spec's own `<>[][A]_v` conjuncts? They are to blame
+    /// if the graph has a fair behaviour without them, and they allow none of its steps but stuttering.
     pub fn contradicts_itself(&self, graph: &Graph, stop: &dyn Fn() -> Result<()>) -> Result<bool> {
-        let limits_steps = |conjunct: &Formula| {
-            let Form::Eventually(always) = self.formulas.form(*conjunct) else { return false };
-            let Form::Always(step) = self.formulas.form(*always) else { return false };
-            matches!(self.formulas.form(*step), Form::Is(Atom::Step(_), _))
-        };
-        let all = self.formulas.parts(true, self.fairness);
-        let others: Vec<Formula> = all.iter().copied().filter(|conjunct| !limits_steps(conjunct)).collect();
-        Ok(self.has_behaviour(graph, &others, stop)? && !self.has_behaviour(&graph.collapsed(), &all, stop)?)
+        let (demanded, others): (Vec<_>, Vec<_>) =
+            self.formulas.parts(true, self.fairness).into_iter().partition_map(|part| {
+                if let Form::Eventually(always) = self.formulas.form(part)
+                    && let Form::Always(step) = self.formulas.form(*always)
+                    && let Form::Is(Atom::Step(_), _) = self.formulas.form(*step)
+                {
+                    Either::Left(*step)
+                } else {
+                    Either::Right(part)
+                }
+            });
+        let mut steps = (0..graph.len() as u32).flat_map(|state| graph.edges(state).skip(1));
+        let allows_one =
+            steps.any(|edge| demanded.iter().all(|&step| self.formulas.holds(step, graph.label(edge.label))));
+        Ok(!allows_one && self.has_behaviour(graph, &others, stop)?)
     }
 
     fn has_behaviour(&self, graph: &Graph, conjuncts: &[Formula], stop: &dyn Fn() -> Result<()>) -> Result<bool> {

@@ -9,7 +9,7 @@ use crate::explore::checks::Checks;
 use crate::explore::engine::Edges;
 use crate::explore::labels::Labeller;
 use crate::explore::liveness::{self, Plan};
-use crate::explore::states::StateSet;
+use crate::explore::states::{StateSet, hash};
 use crate::explore::task::Task;
 use crate::explore::{Stop, Verdict};
 use crate::value::Value;
@@ -34,16 +34,34 @@ pub struct Stepper<'a> {
     pub evaluator: Evaluator,
     pub checks: Checks,
     pub next_state: NextState,
+    /// Recent states that passed the invariants, each followed by whether it is within the constraints. Walks come
+    /// back to the same states often. Empty if a check has effects.
+    passed: Vec<Value>,
 }
+
+/// The most values in [`Stepper::passed`].
+const PASSED_VALUES: usize = 1 << 17;
 
 impl Stepper<'_> {
     /// Is this step from the state at `level` within the constraints? An error is what it violates.
     #[inline]
     pub fn judge(&mut self, state: &[Value], next: &[Value], level: usize) -> Result<bool, Verdict> {
-        let Stepper { evaluator, checks, .. } = self;
-        evaluator.effects().level = level as u64 + 1;
-        let state_is_within = checks.state_is_within(evaluator, next)?;
-        checks.invariants(evaluator, next)?;
+        let Stepper { evaluator, checks, passed, .. } = self;
+        let (width, rows) = (next.len(), passed.len() / (next.len() + 1));
+        let row = ((u128::from(hash(next)) * rows as u128) >> 64) as usize * (width + 1);
+        let state_is_within = match passed.get_mut(row..=row + width) {
+            Some([known @ .., is_within]) if known == next && *is_within != Value::UNSET => *is_within == Value::TRUE,
+            row => {
+                evaluator.effects().level = level as u64 + 1;
+                let is_within = checks.state_is_within(evaluator, next)?;
+                checks.invariants(evaluator, next)?;
+                if let Some([known @ .., answer]) = row {
+                    known.copy_from_slice(next);
+                    *answer = Value::bool(is_within);
+                }
+                is_within
+            }
+        };
         evaluator.effects().level = level as u64;
         checks.action_properties(evaluator, state, next)?;
         Ok(state_is_within && checks.step_is_within(evaluator, state, next)?)
@@ -64,12 +82,15 @@ pub struct Walker<'a> {
 impl<'a> Walker<'a> {
     pub fn new(task: &'a Task) -> Walker<'a> {
         let mut evaluator = task.evaluator();
+        let mut of_states = task.model.invariants.iter().chain(&task.model.constraints);
+        let has_effects = of_states.any(|formula| evaluator.uses(formula.expr).impure);
         Walker {
             labeller: task.liveness.as_ref().map(|plan| Labeller::new(plan, &task.actions, &mut evaluator)),
             stepper: Stepper {
                 task,
                 checks: Checks::new(task.model, &mut evaluator),
                 next_state: NextState::new(&mut evaluator, &task.actions),
+                passed: vec![Value::UNSET; if has_effects { 0 } else { PASSED_VALUES }],
                 evaluator,
             },
             order: Vec::new(),

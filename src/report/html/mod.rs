@@ -10,9 +10,9 @@ use std::collections::HashMap;
 use itertools::Itertools;
 use serde_json::{Value as Json, json};
 
-use super::Report;
 use super::export::SIGNATURE;
 use super::trace::{loop_json, shown_fields, step_label};
+use super::{BAD, CHANGED, GOOD, Report};
 use crate::explore::state_graph::StateGraph;
 use crate::explore::{Coverage, Trace};
 
@@ -41,14 +41,14 @@ fn trace_json(trace: &Trace) -> Json {
 impl Page {
     /// A page with the report's result, its headline and its errors.
     pub fn new(spec: &str, command: &str, report: &Report) -> Page {
-        let is_styled = |line: &&str| line.starts_with('\x1b');
+        let is_verdict = |line: &&str| [GOOD, BAD, CHANGED].iter().any(|style| line.starts_with(&style.to_string()));
         let plain = |text: &str| anstream::adapter::strip_str(text).to_string();
         Page(json!({
             "spec": spec,
             "command": command,
             "result": report.json.get("result"),
             "passed": report.exit == 0,
-            "headline": plain(report.text.lines().find(is_styled).unwrap_or_default()),
+            "headline": plain(report.text.lines().find(is_verdict).unwrap_or_default()),
             "errors": plain(&report.errors),
             "notes": report.json.get("notes"),
         }))
