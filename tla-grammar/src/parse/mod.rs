@@ -36,7 +36,7 @@ const STACK_BYTES: usize = 128 << 20;
 pub fn parse_module(text: &str, file: FileId) -> Result<File> {
     let whole = whole(text, file)?;
     let Some(header) = find_header(text, whole, "MODULE") else {
-        return Err(SyntaxError::new(Span { end: 0, ..whole }, "this file holds no module")
+        return Err(SyntaxError::new(whole.part(0..0), "this file holds no module")
             .with_help("a module starts with a line like `---- MODULE Name ----` and ends with `====`"));
     };
     let module_at = |start| parse(Rule::module, text, Span { start, ..whole }, Builder::first_module);

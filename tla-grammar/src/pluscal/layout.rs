@@ -40,6 +40,11 @@ impl Block {
         self.lines.last().map_or(0, |line| line.width)
     }
 
+    /// The number of characters.
+    pub fn size(&self) -> usize {
+        self.lines.iter().map(|line| line.width + 1).sum()
+    }
+
     pub fn indented(mut self, by: usize) -> Block {
         for line in &mut self.lines {
             line.indent += by;
@@ -53,10 +58,13 @@ impl Block {
         if let Some(last) = self.lines.last_mut()
             && let Some(first) = lines.next()
         {
-            if first.indent > last.width {
-                last.pieces.push((" ".repeat(first.indent - last.width), None));
+            let padding = (first.indent > last.width).then(|| (" ".repeat(first.indent - last.width), None));
+            for (piece, origin) in padding.into_iter().chain(first.pieces) {
+                match last.pieces.last_mut() {
+                    Some((text, same)) if *same == origin => text.push_str(&piece),
+                    _ => last.pieces.push((piece, origin)),
+                }
             }
-            last.pieces.extend(first.pieces);
             last.width = first.width;
         }
         self.lines.extend(lines);

@@ -76,7 +76,7 @@ pub fn locate(text: &str) -> Option<Range<usize>> {
 pub fn translate(text: &str, file: FileId, output: FileId) -> Result<Translation> {
     let whole = whole(text, file)?;
     let Some((start, fair)) = place::find_algorithm(text) else {
-        return Err(SyntaxError::new(Span { end: whole.start, ..whole }, "this file holds no PlusCal algorithm")
+        return Err(SyntaxError::new(whole.part(0..0), "this file holds no PlusCal algorithm")
             .with_help("an algorithm stands in a comment that starts `(* --algorithm Name`"));
     };
     with_stack(|| {

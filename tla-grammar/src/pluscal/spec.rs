@@ -7,6 +7,7 @@ use super::names::Names;
 use super::step::{Changed, Scope, quoted};
 use super::text::{Slot, Text};
 use super::{FairnessOption, Options, Result};
+use crate::{MAX_BYTES, SyntaxError};
 
 struct Writer<'a> {
     /// The scope of any routine.
@@ -28,11 +29,25 @@ pub fn generate(algorithm: &Algorithm, options: &Options, position: &dyn Fn(u32)
         || !(one_step_each && loops().all(|endless| endless));
     let terminates = options.always_pc || gotos().any(|label| label.text == "Done") || !loops().any(|endless| endless);
     let names = &Names::new(algorithm, has_pc)?;
+    // Each step and each branch may list every variable as unchanged.
+    let lists: usize = statements().map(|it| usize::from(it.label.is_some()) + it.action.branches().len()).sum();
+    let list_size: usize = names.variables.iter().map(|variable| variable.name.len() + ", ".len()).sum();
+    check_size(algorithm, lists.saturating_mul(list_size))?;
     let has_processes = routines.iter().any(|routine| matches!(routine.kind, Kind::Process { .. }));
     let scope = Scope { algorithm, names, position, has_pc, has_processes, routine: 0, visible: 0 };
     let paragraphs = Writer { scope, options, terminates }.paragraphs()?;
     let paragraphs = paragraphs.into_iter().map(|paragraph| paragraph.above(""));
-    Ok(Block::stack(names.renamings.iter().map(Block::from).chain(paragraphs)).at(algorithm.name.span))
+    let whole = Block::stack(names.renamings.iter().map(Block::from).chain(paragraphs));
+    check_size(algorithm, whole.size())?;
+    Ok(whole.at(algorithm.name.span))
+}
+
+fn check_size(algorithm: &Algorithm, bytes: usize) -> Result<()> {
+    if bytes <= MAX_BYTES {
+        return Ok(());
+    }
+    let message = format!("this algorithm is too large: the limit for its translation is {} MiB", MAX_BYTES >> 20);
+    Err(SyntaxError::new(algorithm.name.span, message))
 }
 
 /// To `pcal`, `while (TRUE) do` is no such loop, and whether there is a `pc` must not differ.
