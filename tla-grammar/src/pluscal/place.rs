@@ -5,6 +5,7 @@ use crate::{Span, SyntaxError};
 
 const BEGIN: &str = "BEGIN TRANSLATION";
 const END: &str = "END TRANSLATION";
+const CHECKSUM: &str = "chksum(tla) = \"";
 
 /// The offset after `--algorithm` or `--fair algorithm`, and whether it is the latter. In the middle of a line the words
 /// are taken for prose, unless the file has a translation and no other algorithm.
@@ -53,20 +54,21 @@ fn line_end(text: &str, from: usize) -> u32 {
     text[from..].find('\n').map_or(text.len(), |at| from + at + 1) as u32
 }
 
-/// The checksum that `pcal` writes too, so each tool can tell whether the other's block was edited.
+/// The checksum of a translation, as `pcal` computes and writes it.
 fn checksum(body: &str) -> String {
     let mut hasher = crc32fast::Hasher::new();
     body.lines().for_each(|line| hasher.update(line.as_bytes()));
-    format!("chksum(tla) = \"{:x}\"", hasher.finalize())
+    format!("{CHECKSUM}{:x}\"", hasher.finalize())
 }
 
+/// `pcal` keeps its checksum in the marker line. Ours goes below it, so that it is gone once `pcal` rewrites the block.
 pub fn with_markers(body: &str) -> String {
-    format!("\\* {BEGIN} ({})\n{body}\\* {END}\n", checksum(body))
+    format!("\\* {BEGIN}\n\\* Written by endive: {}\n{body}\\* {END}\n", checksum(body))
 }
 
 /// Has the block changed since its checksum was written? `None` if it has none.
 pub fn was_edited(block: &str) -> Option<bool> {
-    let (marker, rest) = block.split_once('\n').unwrap_or_default();
+    let (line, rest) = block[block.find(CHECKSUM)?..].split_once('\n')?;
     let body = &rest[..rest.trim_end().rfind('\n').map_or(0, |end| end + 1)];
-    marker.contains("chksum(tla) = \"").then(|| !marker.contains(&checksum(body)))
+    Some(!line.starts_with(&checksum(body)))
 }
