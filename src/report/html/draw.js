@@ -86,7 +86,7 @@ function layers(count, roots, links) {
 function diagram(nodes, edges, roots, links, choose, first = 0) {
   const { rowOf, across, depth, breadth } = layers(nodes.length, roots, links);
   const half = { x: Math.max(14, 6 + 3.8 * largest(nodes.map((node) => node.label.length))), y: 13 };
-  const pitch = { x: Math.max(2 * half.x + 12, Math.min(2 * half.x + 70, 660 / breadth)), y: 66 };
+  const pitch = { x: Math.max(2 * half.x + 12, Math.min(2 * half.x + 70, 660 / breadth)), y: Math.max(66, Math.min(4 * breadth, 3000 / depth)) };
   const size = { x: breadth * pitch.x + 80, y: depth * pitch.y + 20 };
   const centre = (node) => ({ x: size.x / 2 + across[node] * pitch.x, y: 10 + (rowOf[node] + 0.5) * pitch.y });
   const border = (at, towards) => {
@@ -120,5 +120,11 @@ function diagram(nodes, edges, roots, links, choose, first = 0) {
       svg("title", {}, edge.title));
   const heads = [...new Set(edges.map((edge) => edge.tint))].map((tint) => arrowhead(`tint${tint}`, colour(tint)));
   pick(first);
-  return html("div", { class: "scroll" }, svg("svg", { width: size.x, height: size.y }, svg("defs", {}, heads), edges.map(line), shapes));
+  const picture = svg("svg", { width: size.x, height: size.y, viewBox: `0 0 ${size.x} ${size.y}` }, svg("defs", {}, heads), edges.map(line), shapes);
+  const frame = html("div", { class: "scroll frame fitted" }, picture);
+  const zoom = () => {
+    frame.classList.toggle("fitted");
+    frame.querySelector(".chosen").scrollIntoView({ block: "nearest", inline: "center" });
+  };
+  return html("div", {}, size.x > 760 && html("label", {}, html("input", { type: "checkbox", change: zoom }), " Actual size"), frame);
 }
