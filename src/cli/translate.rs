@@ -60,7 +60,7 @@ pub fn run(args: &Args, context: &mut Context) -> Result<Report, Failure> {
             });
         }
         Freshness::Edited(name) if !args.force => {
-            let message = format!("this translation was edited, and differs from the algorithm in `{name}`");
+            let message = format!("this translation differs from the algorithm in `{name}`, and may hold edits");
             let error = Diagnostic::new(ErrorKind::Config, message).at(Span { end: block.start, ..block });
             return Err(error
                 .help("move the edits into the algorithm or out of the block, or drop them with --force")

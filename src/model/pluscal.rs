@@ -1,7 +1,7 @@
 //! Makes sure that what is checked is a file's PlusCal algorithm as it stands now.
 //!
 //! A translation that says the same as the algorithm is kept as it is. One that is missing or out of date is replaced,
-//! in memory only. One that was edited on purpose is kept, with a warning.
+//! in memory only. One that may have been edited on purpose is kept, with a warning.
 
 use std::ops::Range;
 
@@ -36,7 +36,8 @@ pub fn reconcile(file: FileId, tree: &mut File, sources: &mut Sources) -> Result
             return Ok(None);
         }
         Freshness::Edited(name) => {
-            let warning = warning(format!("this translation was edited, and differs from the algorithm in `{name}`"));
+            let warning =
+                warning(format!("this translation differs from the algorithm in `{name}`, and may hold edits"));
             let help = format!("to check the algorithm instead, run {run} with --force");
             return Ok(Some(warning.note("the translation is checked, not the algorithm").help(help)));
         }
@@ -44,7 +45,10 @@ pub fn reconcile(file: FileId, tree: &mut File, sources: &mut Sources) -> Result
         Freshness::Stale(name) => Some(
             warning(format!("this translation differs from the algorithm in `{name}`"))
                 .note("the algorithm is checked, not the translation")
-                .help(format!("run {run}, so that other tools see the same")),
+                .help(match &*name {
+                    "Spec" => format!("run {run}; fairness from pcal's flags belongs in `PlusCal options (wf)`"),
+                    _ => format!("run {run}, so that other tools see the same"),
+                }),
         ),
     };
     let replaced = translation.replaced_units(module);

@@ -58,9 +58,9 @@ pub enum Freshness {
     Missing,
     /// It says what the algorithm says, whichever translator wrote it. The origins are those of the file's own block.
     Current(Origins),
-    /// It differs in the named definition, and shows no sign of having been edited.
+    /// It differs in the named definition, and its checksum shows that it is as a translator wrote it.
     Stale(String),
-    /// It differs in the named definition, and no longer fits its own checksum or, lacking one, only adds names.
+    /// It differs in the named definition, and may have been edited: it has no checksum, or no longer fits it.
     Edited(String),
 }
 
@@ -120,11 +120,10 @@ impl Translation {
             return Freshness::Missing;
         }
         let (ours, theirs) = (Meanings::of(&self.units), Meanings::of(existing));
-        let edited = place::was_edited(&text[self.block.range()]);
-        match (ours.not_in(&theirs), theirs.not_in(&ours), edited) {
-            (None, None, _) => Freshness::Current(theirs.origins(&ours, &self.origins)),
-            (Some(name), _, Some(true)) | (None, Some(name), Some(true) | None) => Freshness::Edited(name.into()),
-            (Some(name), ..) | (_, Some(name), _) => Freshness::Stale(name.into()),
+        match ours.not_in(&theirs).or_else(|| theirs.not_in(&ours)) {
+            None => Freshness::Current(theirs.origins(&ours, &self.origins)),
+            Some(name) if place::fits_checksum(&text[self.block.range()]) => Freshness::Stale(name.into()),
+            Some(name) => Freshness::Edited(name.into()),
         }
     }
 }

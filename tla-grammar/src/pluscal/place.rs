@@ -66,9 +66,9 @@ pub fn with_markers(body: &str) -> String {
     format!("\\* {BEGIN}\n\\* Written by endive: {}\n{body}\\* {END}\n", checksum(body))
 }
 
-/// Has the block changed since its checksum was written? `None` if it has none.
-pub fn was_edited(block: &str) -> Option<bool> {
-    let (line, rest) = block[block.find(CHECKSUM)?..].split_once('\n')?;
-    let body = &rest[..rest.trim_end().rfind('\n').map_or(0, |end| end + 1)];
-    Some(!line.starts_with(&checksum(body)))
+/// Does the block have a checksum, and is it unchanged since that was written?
+pub fn fits_checksum(block: &str) -> bool {
+    block.find(CHECKSUM).and_then(|at| block[at..].split_once('\n')).is_some_and(|(line, rest)| {
+        line.starts_with(&checksum(&rest[..rest.trim_end().rfind('\n').map_or(0, |end| end + 1)]))
+    })
 }
