@@ -142,6 +142,7 @@ fn hint(before: &str, after: &str, tried: &[Rule], goal: Rule) -> Option<String>
         "," | ";" if goal == Rule::config && !tried.contains(&Rule::close_brace) => {
             "entries are separated by blanks alone"
         }
+        "#" | "//" if goal == Rule::config => "a comment starts with `\\*`",
         _ if goal == Rule::config && tried.contains(&Rule::section) => CONFIG_KEYWORDS,
         "=" if tried.contains(&Rule::defined_as) => DEFINITION,
         "==" | "≜" => "`==` starts a definition, so what stands before it is incomplete; to compare, write `=`",

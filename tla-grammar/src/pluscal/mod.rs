@@ -79,6 +79,10 @@ pub fn translate(text: &str, file: FileId, output: FileId) -> Result<Translation
         return Err(SyntaxError::new(whole.part(0..0), "this file holds no PlusCal algorithm")
             .with_help("an algorithm stands in a comment that starts `(* --algorithm Name`"));
     };
+    if !text.trim_end().contains('\n') && text.trim_end().contains('\r') {
+        return Err(SyntaxError::new(whole.part(0..0), "this file's lines end in CR alone")
+            .with_help("save it with LF or CRLF line ends"));
+    }
     with_stack(|| {
         let options = Options::find(text, whole)?;
         let mut algorithm = read::read(text, Span { start: start as u32, ..whole }, fair)?;

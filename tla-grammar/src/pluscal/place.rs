@@ -15,7 +15,7 @@ pub fn find_algorithm(text: &str) -> Option<(usize, bool)> {
         let fair = before.trim_end().strip_suffix("--fair");
         let lead = fair.or(before.strip_suffix("--")).filter(|_| text[end..].starts_with(char::is_whitespace))?;
         let lead = lead.trim_end_matches([' ', '\t', '*']);
-        Some((end, fair.is_some(), lead.is_empty() || lead.ends_with(['\n', '('])))
+        Some((end, fair.is_some(), lead.is_empty() || lead.ends_with(['\n', '\r', '('])))
     });
     let (end, fair, starts_line) = found.min_by_key(|&(.., starts_line)| !starts_line)?;
     (starts_line || find_block(text, Span::default()) != Ok(None)).then_some((end, fair))
@@ -28,7 +28,11 @@ pub fn find_block(text: &str, whole: Span) -> Result<Option<Span>> {
             let before = text[..from + at].trim_end_matches([' ', '\t']);
             let before =
                 before.strip_suffix('*')?.trim_end_matches('*').strip_suffix('\\')?.trim_end_matches([' ', '\t']);
-            before.ends_with('\n').then(|| Span { start: before.len() as u32, end: line_end(text, from + at), ..whole })
+            before.ends_with(['\n', '\r']).then(|| Span {
+                start: before.len() as u32,
+                end: line_end(text, from + at),
+                ..whole
+            })
         })
     };
     let Some(begin) = marker(BEGIN, 0) else { return Ok(None) };
