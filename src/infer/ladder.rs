@@ -14,9 +14,9 @@ struct Rung {
 const GRAMMAR_STEPS: u64 = 32 << 20;
 
 const MINED: [Rung; 3] = [
-    Rung { reach: Reach { weight: 0.7, pairs: false }, max_variables: 4, max_literals: 6, steps: 32 << 20 },
-    Rung { reach: Reach { weight: 0.95, pairs: true }, max_variables: 5, max_literals: 6, steps: 64 << 20 },
-    Rung { reach: Reach { weight: 1.3, pairs: true }, max_variables: 6, max_literals: 7, steps: 256 << 20 },
+    Rung { reach: Reach { weight: 0.7, pairs: false, per_scope: 400 }, max_variables: 4, max_literals: 6, steps: 32 << 20 },
+    Rung { reach: Reach { weight: 0.95, pairs: true, per_scope: 800 }, max_variables: 5, max_literals: 6, steps: 64 << 20 },
+    Rung { reach: Reach { weight: 1.3, pairs: true, per_scope: 2000 }, max_variables: 6, max_literals: 7, steps: 256 << 20 },
 ];
 
 pub struct Ladder {

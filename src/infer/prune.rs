@@ -5,10 +5,13 @@
 
 use itertools::Itertools;
 
-use super::Event;
+use super::search::Round;
+use super::{Event, State};
 use super::strengthen::{Inference, Lemma};
 use crate::diagnostic::Result;
 use crate::induct::{LemmaId, Step};
+
+const MERGED_CTIS: usize = 12;
 
 impl Inference<'_> {
     /// The costliest lemmas are the first to be tried.
@@ -27,6 +30,55 @@ impl Inference<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Looks for one lemma that does the work of two or more, on the first instance. A lemma's work is to exclude the
+    /// CTIs that appear when it is dropped.
+    pub fn merge(&mut self) -> Result<()> {
+        let mut done = Vec::new();
+        while let Some(&lemma) = self.active()[self.goals..].iter().find(|lemma| !done.contains(*lemma)) {
+            done.push(lemma);
+            let others = self.active().into_iter().skip(self.goals).filter(|&other| other != lemma).collect_vec();
+            let mut states = self.ctis_without(lemma, MERGED_CTIS)?;
+            let required = states.len();
+            for &other in &others {
+                states.extend(self.ctis_without(other, 1)?);
+            }
+            states.truncate(64);
+            let Some(searcher) = self.searcher.as_mut().filter(|_| required > 0) else { continue };
+            let mut round = Round::new(0, !0, states);
+            for found in searcher.exclude_more(&mut self.evidence, &mut round, required, &self.stop)? {
+                let before = self.active();
+                let Some(new) = self.adopt(self.phrase(&found.clause), Some(found.clause), found.cost, None)? else { continue };
+                if before.contains(&new) {
+                    continue;
+                }
+                done.push(new);
+                let support = self.instances[0].support.clone();
+                if self.try_without(&[lemma], 1)? {
+                    others.iter().try_for_each(|&other| self.try_without(&[other], 1).map(drop))?;
+                }
+                if self.active().len() < before.len() {
+                    break;
+                }
+                self.lemmas.iter_mut().enumerate().for_each(|(index, lemma)| lemma.active = before.contains(&LemmaId(index)));
+                self.instances[0].support = support;
+            }
+        }
+        Ok(())
+    }
+
+    fn ctis_without(&mut self, lemma: LemmaId, count: usize) -> Result<Vec<State>> {
+        let assumed = self.assumed().into_iter().filter(|&other| other != lemma).collect_vec();
+        let instance = &mut self.instances[0];
+        let users = instance.support.iter().filter(|(node, support)| support.contains(&lemma) && assumed.contains(&node.0));
+        for (goal, family) in users.map(|(node, _)| *node).collect_vec() {
+            let near = instance.some_states(count, &mut self.random);
+            if let Step::Ctis(ctis) = instance.checker.consecution(&assumed, goal, family, &near)? {
+                return Ok(ctis.into_iter().map(|cti| cti.before).collect());
+            }
+        }
+        Ok(Vec::new())
     }
 
     /// Drops `lemmas` and whatever then loses its proof, unless that is a goal.

@@ -30,6 +30,9 @@ const LARGER_CONFLICTS: u32 = 300_000;
 /// How many wider languages the larger instance may call for.
 const LARGER_RUNGS: usize = 3;
 
+/// Merging takes time in the square of the number of lemmas, so it is tried only up to this many.
+const MAX_MERGED: usize = 16;
+
 pub fn infer(request: &Request, sources: &mut Sources, observe: &mut dyn FnMut(Event)) -> Result<Outcome> {
     let mut model = Model::new(request.spec, request.config)?;
     behaviour(&model)?;
@@ -338,6 +341,9 @@ fn solve(
     }
     let found = inference.active();
     inference.prune(1)?;
+ if inference.active().len() <= MAX_MERGED && super::knob("MERGE", 1.0) > 0.0 {
+ inference.merge()?;
+ inference.prune(1)?; }
     if let Ok((_, changes)) = larger {
         let (kept, support) = (inference.active(), inference.instances[0].support.clone());
         let attempt = inference.strengthen(2, inference.ladder.climbed + LARGER_RUNGS)?;

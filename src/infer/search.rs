@@ -37,6 +37,9 @@ const POLISH_SHARE: u64 = 8;
 /// About what it costs to test a clause on the evidence.
 const REFUTATION_STEPS: i64 = 500;
 
+/// A lemma that replaces two may cost this much.
+const MAX_MERGED_COST: f32 = 6.5;
+
 // KNOB
 static K: std::sync::LazyLock<[f32; 5]> = std::sync::LazyLock::new(|| {
     [super::knob("PRICE", PRICE), super::knob("OUTSIDE", OUTSIDE_COST), super::knob("RIVALS", RIVALS as f32), super::knob("SLACK", SLACK), super::knob("VARCOST", VARIABLE_COST)]
@@ -87,6 +90,12 @@ struct Target {
     rows: AHashMap<usize, Vec<Row>>,
 }
 
+impl Target {
+    fn new(round: &Round, index: usize) -> Target {
+        Target { bit: 1 << index, alone: Block::new(vec![round.block.states[index].clone()]), rows: AHashMap::new() }
+    }
+}
+
 pub struct Found {
     pub clause: Clause,
     pub cost: f32,
@@ -102,6 +111,8 @@ struct Progress {
     floor: f32,
     /// What excluding each number of CTIs is worth.
     worth: [f32; 65],
+ /// A clause that misses one of these CTIs is worth nothing.
+ required: u64,
     steps_left: i64,
     polish: i64,
 }
@@ -109,7 +120,7 @@ struct Progress {
 impl Progress {
     /// How much more a clause could cost and still be of interest.
     fn margin(&self, excluded: u64, cost: f32) -> f32 {
-        self.worth[excluded.count_ones() as usize] - cost - self.floor
+        self.worth[if self.required & !excluded == 0 { excluded.count_ones() as usize } else { 0 }] - cost - self.floor
     }
 
     fn offer(&mut self, clause: Clause, cost: f32, excluded: u64) {
@@ -155,9 +166,9 @@ impl Searcher {
     pub fn exclude(&mut self, evidence: &mut Evidence, round: &mut Round, stop: &Stop) -> Result<Vec<Found>> {
         let worth = std::array::from_fn(|count| (count as f32).log(K[0]));
         let (steps_left, polish) = (self.steps as i64, (self.steps / POLISH_SHARE) as i64);
-        let mut progress = Progress { found: Vec::new(), floor: 0.0, worth, steps_left, polish };
-        let target = |index: usize| Target { bit: 1 << index, alone: Block::new(vec![round.block.states[index].clone()]), rows: AHashMap::new() };
-        let mut targets = (0..64).filter(|index| round.left >> index & 1 == 1).take(TARGETS).map(target).collect_vec();
+        let mut progress = Progress { found: Vec::new(), floor: 0.0, worth, required: 0, steps_left, polish };
+        
+        let mut targets = (0..64).filter(|index| round.left >> index & 1 == 1).take(TARGETS).map(|index| Target::new(round, index)).collect_vec();
         let dearest = 3.0 * self.language.max_literals as f32 + VARIABLE_COST * self.language.max_variables as f32;
         let mut floor = worth[round.left.count_ones() as usize] - 3.6;
         while progress.found.is_empty() && progress.steps_left > 0 {
@@ -174,6 +185,16 @@ impl Searcher {
             floor -= if floor < 0.0 { 2.0 } else { 1.0 };
             targets.truncate(if floor < 0.0 { 1 } else { TARGETS });
         }
+        Ok(progress.found)
+    }
+
+    /// Clauses that exclude all of the first `required` CTIs, and some other.
+    pub fn exclude_more(&mut self, evidence: &mut Evidence, round: &mut Round, required: usize, stop: &Stop) -> Result<Vec<Found>> {
+        let worth = std::array::from_fn(|count| if count > required { (count - required) as f32 } else { f32::NEG_INFINITY });
+        let steps = (self.steps / (4 * POLISH_SHARE)) as i64;
+        let (floor, required) = (1.0 - MAX_MERGED_COST, !0 >> (64 - required));
+        let mut progress = Progress { found: Vec::new(), floor, worth, required, steps_left: steps, polish: steps };
+        self.search_from(&mut Target::new(round, 0), evidence, round, &mut progress, stop)?;
         Ok(progress.found)
     }
 

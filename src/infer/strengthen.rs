@@ -203,6 +203,11 @@ impl Inference<'_> {
         Ok(None)
     }
 
+    pub fn phrase(&self, clause: &Clause) -> String {
+        let is_partial = |shape| self.evidence.is_partial(shape);
+        Phraser::new(&self.evidence.vocabulary, &|name| self.names.is_taken(name), &is_partial).clause(clause)
+    }
+
     /// Adopts the best of some candidates, counting against each the actions that do not preserve it yet.
     fn choose(&mut self, instance: usize, rivals: Vec<Found>, ctis: &[Cti]) -> Result<Option<(LemmaId, Found)>> {
         let (mut best, count): (Option<(f32, LemmaId, Found, Support)>, _) = (None, rivals.len());
@@ -212,8 +217,7 @@ impl Inference<'_> {
             if found.merit <= to_beat {
                 break;
             }
-            let is_partial = |shape| self.evidence.is_partial(shape);
-            let text = Phraser::new(&self.evidence.vocabulary, &|name| self.names.is_taken(name), &is_partial).clause(&found.clause);
+            let text = self.phrase(&found.clause);
             let excluded = &ctis[found.excluded.trailing_zeros() as usize].before;
             let Some(lemma) = self.adopt(text, Some(found.clause.clone()), found.cost, Some((instance, excluded)))? else { continue };
             let (assumed, checker) = (self.assumed(), &mut self.instances[instance].checker);

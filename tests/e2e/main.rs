@@ -4,6 +4,7 @@ mod check;
 mod comforts;
 mod engines;
 mod induct;
+mod infer;
 mod language;
 mod liveness;
 mod logs;

@@ -10,6 +10,9 @@ use super::terms::{Guard, Term, Terms, choices, guards_of, mask_of};
 use crate::infer::vocabulary::{Literal, SortId, Vocabulary};
 use crate::value::Value;
 
+/// The lightest searches of one set of messages that are kept, for each choice of variables.
+const MAX_SEARCHES: usize = 80;
+
 pub struct Atom {
     pub literal: Literal,
     /// What it costs beyond the plainest predicate.
@@ -53,11 +56,8 @@ impl<'a> Atoms<'a> {
         for formula in formulas.flat_map(|fragment| terms.filled(fragment)) {
             atoms.tests(&formula);
         }
-        survey
-            .ranges
-            .iter()
-            .filter(|range| range.role == Role::Element)
-            .for_each(|range| atoms.searches(range, &terms.all));
+        let messages = scope.iter().filter(|range| range.role == Role::Element).count();
+ survey.ranges.iter().filter(|range| range.role == Role::Element && messages <= 1).for_each(|range| atoms.searches(range, &terms.all));
         atoms.found
     }
 
@@ -263,11 +263,7 @@ impl<'a> Atoms<'a> {
             });
             let price = |term: &Term| {
                 term.weight
-                    + if term.variable.is_some() || term.constant || term.text.ends_with(&selector) {
-                        0.03
-                    } else {
-                        0.15
-                    }
+                    + if term.variable.is_some() || term.constant || term.text.ends_with(&selector) { 0.02 } else { 0.12 }
             };
             let options = fitting.chain(fixed).collect_vec();
             let longer = partial
@@ -280,10 +276,13 @@ impl<'a> Atoms<'a> {
                 })
                 .collect_vec();
             partial.extend(longer);
+ partial.sort_by(|a, b| a.1.total_cmp(&b.1));
+ partial.truncate(20 * MAX_SEARCHES);
         }
-        for (equations, weight) in partial {
+        partial.retain(|(equations, _)| equations.iter().fold(0, |mask, equation| mask | equation.1.mask) + 1 == 1 << message);
+        for (equations, weight) in partial.into_iter().take(MAX_SEARCHES) {
             let terms = equations.iter().map(|equation| equation.1).collect_vec();
-            if mask_of(&terms) + 1 == 1 << message && weight <= self.limit {
+            if weight <= self.limit {
                 let equation = |(selector, term): &(String, &Term)| {
                     let field = format!("{}{selector}", crate::infer::vocabulary::hole(message));
                     match term.text.as_str() {

@@ -25,6 +25,7 @@ use survey::{Range, Role};
 const MAX_ARITY: usize = 4;
 /// The lightest predicates over some variables that are paired under one quantifier.
 const MAX_PAIRED: usize = 40;
+const MAX_PROJECTED: f32 = 0.65;
 const QUANTIFIER: f32 = 0.35;
 /// Lemmas that promise some unspecified witness are often true by accident.
 const WITNESS: f32 = 0.5;
@@ -36,6 +37,8 @@ pub struct Reach {
     pub weight: f32,
     /// Are there quantifiers over two predicates?
     pub pairs: bool,
+ /// The lightest plain predicates over each choice of variables that are kept.
+ pub per_scope: usize,
 }
 
 struct Miner<'a> {
@@ -48,11 +51,15 @@ struct Miner<'a> {
 pub fn family(survey: &Survey, vocabulary: &mut Vocabulary, reach: Reach, max_variables: usize) -> Family {
     let copies = |range: &Range| vec![range.sort; if range.role == Role::Domain { max_variables.min(5) } else { 2 }];
     let variables = survey.ranges.iter().flat_map(copies).collect_vec();
-    let scopes = selections(&variables, MAX_ARITY.min(max_variables + 1), vocabulary);
+    let mut scopes = selections(&variables, MAX_ARITY, vocabulary);
+    // A predicate about two messages is about nothing else.
+    scopes.retain(|scope| scope.len() <= 2 || scope.iter().filter(|&&sort| vocabulary.sort(sort).bulky).count() <= 1);
     let mut miner = Miner { survey, vocabulary, reach, atoms: Vec::new() };
     for scope in &scopes {
         let ranges = scope.iter().filter_map(|&sort| survey.range(sort)).collect_vec();
-        miner.atoms.extend(Atoms::over(survey, miner.vocabulary, &ranges, reach.weight));
+        let atoms = Atoms::over(survey, miner.vocabulary, &ranges, reach.weight).into_iter();
+        let lightest = atoms.sorted_by(|a, b| a.weight.total_cmp(&b.weight)).unique_by(|atom| atom.literal.shape);
+        miner.atoms.extend(lightest.take(reach.per_scope));
     }
     miner.tidy();
     miner.project();
@@ -97,7 +104,8 @@ impl Miner<'_> {
                 whole.args.iter().copied().filter(|&variable| self.is_plain(sorts[variable as usize])).collect_vec();
             for hidden in hideable.into_iter().powerset().skip(1) {
                 let weight = atom.weight + QUANTIFIER + 0.05 * hidden.len() as f32;
-                if weight <= self.reach.weight {
+ // Few predicates are worth a quantifier, and there are many.
+ if weight <= self.reach.weight.min(MAX_PROJECTED) {
                     let some = hidden.iter().fold(whole.clone(), |body, &variable| self.vocabulary.exists(&sorts, variable, &[body]));
                     projected.push(Atom { surcharge: [WITNESS, 0.0], ..Atom::new(some, weight) });
                     if let [variable] = hidden[..]
