@@ -238,14 +238,28 @@ fn a_spec_reads_and_writes_files_but_starts_no_process() {
 }
 
 #[test]
-fn definitions_that_double_at_each_level_are_shared_or_refused() {
-    let tower = |argument: &str| {
-        let levels: String =
-            (1..=40).map(|n| format!("F{n}(v) == IF v > 0 THEN F{0}(v) ELSE F{0}({argument})\n", n - 1)).collect();
-        Model::from_text(&format!("F0(v) == v\n{levels}ASSUME F40(1) = 1"), "")
+fn definitions_that_double_at_each_level_are_refused_past_the_limit() {
+    let tower = |height: usize| {
+        let levels: String = (1..=height).map(|n| format!("F{n}(v) == F{0}(v) + F{0}(v)\n", n - 1)).collect();
+        format!("F0(v) == v\n{levels}ASSUME F{height}(1) = 2^{height}")
     };
-    assert!(tower("v").unwrap().ir.nodes.len() < 1000);
-    assert!(tower("v + 1").unwrap_err().message.contains("which is the limit"));
+    assert_ok(&check(&tower(10), ""));
+    assert_fails(&check(&tower(40), ""), "error", "parts, which is the limit");
+}
+
+#[test]
+fn a_recursion_may_pass_on_new_lambdas_up_to_the_limit() {
+    let body = "CONSTANT N\nRECURSIVE Sum(_, _)\n\
+        Sum(Then(_), n) == IF n = 0 THEN Then(0) ELSE Sum(LAMBDA rest : Then(rest + n), n - 1)\n\
+        ASSUME 2 * Sum(LAMBDA all : all, N) = N * (N + 1)";
+    assert_ok(&check(body, "CONSTANT N = 50"));
+    assert_fails(&check(body, "CONSTANT N = 200"), "unsupported", "a new LAMBDA");
+}
+
+#[test]
+fn the_level_of_the_next_state_is_one_more() {
+    let body = "VARIABLE x\nInit == x = 1\nNext == x < 3 /\\ x' = TLCGet(\"level\")'\nInv == x = TLCGet(\"level\")";
+    assert_eq!(check(body, "INIT Init NEXT Next INVARIANT Inv CHECK_DEADLOCK FALSE")["distinct"], 3);
 }
 
 #[test]

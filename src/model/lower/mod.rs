@@ -16,7 +16,7 @@ use tla_grammar::Span;
 
 use super::ir::{Expr, ExprId, Ir, Level, LocalId, RecursiveId};
 use super::term::{InstanceId, ModuleId, Program, SymbolId, Term};
-use crate::diagnostic::{Diagnostic, ErrorKind, Result};
+use crate::diagnostic::{Diagnostic, Error, ErrorKind, Result};
 use crate::library::Op;
 use crate::value::{Value, deeper};
 
@@ -46,6 +46,8 @@ struct Work {
     thunks: Vec<Thunk>,
     contexts: Vec<Context>,
     epochs: u32,
+    /// For each node, its size as a tree. Only a name without parameters is compiled once for all its uses.
+    weights: Vec<u32>,
     entered: HashMap<(InstanceId, Index), Index>,
     /// Top-level names without parameters, and whether the `.cfg` has replaced them.
     names: HashMap<(SymbolId, Index, Mode, bool), ExprId>,
@@ -150,6 +152,8 @@ struct Lowerer<'a> {
     ir: &'a mut Ir,
     node_limit: usize,
     depth: usize,
+    /// The recursive definitions whose routines are being made.
+    open: Vec<SymbolId>,
 }
 
 impl Lowering {
@@ -162,14 +166,25 @@ impl Lowering {
         let Lowering { program, overrides, inner_overrides, variables, squares, work, .. } = self;
         let (nodes, locals, recursives) = (ir.nodes.len(), ir.locals.len(), ir.recursives.len());
         let node_limit = nodes + MAX_NODES;
-        let mut lowerer =
-            Lowerer { program, overrides, inner_overrides, variables, squares, work, ir, node_limit, depth: 0 };
+        let mut lowerer = Lowerer {
+            program,
+            overrides,
+            inner_overrides,
+            variables,
+            squares,
+            work,
+            ir,
+            node_limit,
+            depth: 0,
+            open: Vec::new(),
+        };
         let mut env = Env::default();
         for &(symbol, local) in free {
             let value = lowerer.ir.add(Expr::Local(local), term.span);
             env = lowerer.bind(env, symbol, Binding::Value(value));
         }
-        lowerer.term(term, env, Mode::default()).inspect_err(|_| {
+        let lowered = lowerer.term(term, env, Mode::default());
+        lowered.and_then(|whole| lowerer.weigh().map(|()| whole)).inspect_err(|_| {
             ir.nodes.truncate(nodes);
             ir.locals.truncate(locals);
             ir.recursives.truncate(recursives);
@@ -182,20 +197,39 @@ impl Lowering {
 impl Lowerer<'_> {
     /// Runs one more level of lowering, within the limits.
     fn nested(&mut self, span: Span, work: impl FnOnce(&mut Self) -> Result<ExprId>) -> Result<ExprId> {
-        let too_large = |message: String| Diagnostic::new(ErrorKind::Spec, message).at(span);
         if self.depth >= MAX_NESTING {
-            return Err(too_large(format!("definitions nest more than {MAX_NESTING} deep here, which is the limit"))
-                .help("look for a replacement in the .cfg that uses what it replaces, or a LAMBDA that grows in a recursion"));
+            let message = format!("definitions nest more than {MAX_NESTING} deep here, which is the limit");
+            let error = Diagnostic::new(ErrorKind::Spec, message).at(span);
+            return Err(error.help("look for a replacement in the .cfg that uses what it replaces"));
         }
         if self.ir.nodes.len() >= self.node_limit {
-            return Err(too_large(format!(
-                "with its definitions expanded, this formula has more than {MAX_NODES} parts, which is the limit"
-            )));
+            return Err(too_large(span));
         }
         self.depth += 1;
         let lowered = deeper(|| work(self));
         self.depth -= 1;
         lowered
+    }
+
+    /// Refuses a node that is small only because it shares parts, which the engines would have to repeat.
+    fn weigh(&mut self) -> Result<()> {
+        let weights = &mut self.work.weights;
+        for node in &self.ir.nodes[weights.len()..] {
+            let mut parts = node.expr.children();
+            if let Expr::Let(local, _) = node.expr {
+                parts.extend(self.ir.local(local).definition);
+            }
+            let weight = 1 + parts.iter().map(|part| weights[part.0 as usize] as usize).sum::<usize>();
+            if weight > MAX_NODES {
+                return Err(too_large(node.span));
+            }
+            weights.push(if matches!(&node.expr, Expr::Named { args, .. } if args.is_empty()) {
+                1
+            } else {
+                weight as u32
+            });
+        }
+        Ok(())
     }
 
     fn bind(&mut self, env: Env, symbol: SymbolId, binding: Binding) -> Env {
@@ -285,4 +319,9 @@ impl Lowerer<'_> {
     fn fail(&mut self, message: impl Into<String>, span: Span) -> ExprId {
         self.ir.add(Expr::Fail(Diagnostic::new(ErrorKind::Evaluation, message).at(span)), span)
     }
+}
+
+fn too_large(span: Span) -> Error {
+    let message = format!("with its definitions expanded, this has more than {MAX_NODES} parts, which is the limit");
+    Diagnostic::new(ErrorKind::Spec, message).at(span).help("a definition that is declared RECURSIVE is not expanded")
 }

@@ -5,7 +5,7 @@ use tla_grammar::ast::Subscripted;
 
 use super::{Env, Index, Lowerer, Mode};
 use crate::diagnostic::{Diagnostic, ErrorKind, Result};
-use crate::library::{Op, Primitive, Special};
+use crate::library::{Effect, Op, Primitive, Special};
 use crate::model::ir::{Binder, Expr, ExprId};
 use crate::model::term::{SymbolId, SymbolKind, Term, TermKind};
 use crate::value::{Value, deeper};
@@ -32,6 +32,12 @@ impl Lowerer<'_> {
             Primitive::Negated(op) => {
                 let operands = self.terms(args, env, mode)?;
                 Expr::Op(Op::Not, vec![self.op(op, operands, span)])
+            }
+            Primitive::Effect(Effect::TlcGet)
+                if mode.primed && matches!(&args[0].kind, TermKind::String(key) if **key == *"level") =>
+            {
+                let level = self.primitive(primitive, symbol, args, env, Mode::default(), span)?;
+                Expr::Op(Op::Add, vec![level, self.ir.add(Expr::Const(Value::int(1)), span)])
             }
             Primitive::Effect(effect) => Expr::Effect(effect, self.terms(args, env, mode)?),
             Primitive::Refused(reason) => {

@@ -5,11 +5,14 @@ use std::sync::Arc;
 use tla_grammar::Span;
 
 use super::{Binding, Closure, Env, Fixed, Leaf, Lowerer, Mode};
-use crate::diagnostic::Result;
+use crate::diagnostic::{Diagnostic, ErrorKind, Result};
 use crate::library::{OUTSIDE_DOMAIN, Op};
 use crate::model::ir::{Binder, Expr, ExprId, Level, Recursive, RecursiveId};
 use crate::model::term::{Bound, SymbolId, SymbolKind, Term, TermKind};
 use crate::value::{Value, deeper};
+
+/// A recursion that makes a new operator in each call needs a routine for each call. This many are made.
+const MAX_VERSIONS: usize = 100;
 
 impl Lowerer<'_> {
     /// Makes the routine for a key once. `body` gets its parameters.
@@ -29,8 +32,10 @@ impl Lowerer<'_> {
         let unfinished = self.ir.add(Expr::Const(Value::TRUE), span);
         let name = self.name_of(key.0);
         self.ir.recursives.push(Recursive { name, params, body: unfinished, level: Level::Constant });
+        self.open.push(key.0.symbol);
         self.work.recursives.insert(key, id);
         self.ir.recursives[id.0 as usize].body = body(self, values)?;
+        self.open.pop();
         self.ir.settle_levels(first, id);
         Ok(id)
     }
@@ -70,6 +75,11 @@ impl Lowerer<'_> {
         let names = params.iter().map(|&param| self.program.symbol(param).name.clone()).collect();
         let key = (Closure { env: self.inside(closure, span), ..closure }, mode, fixed);
         let routine = self.routine(key, names, span, |this, locals| {
+            if this.open.iter().filter(|&&open| open == closure.symbol).count() > MAX_VERSIONS {
+                let message =
+                    format!("this recursion passes on a new LAMBDA more than {MAX_VERSIONS} times, which is the limit");
+                return Ok(this.ir.add(Expr::Fail(Diagnostic::new(ErrorKind::Unsupported, message).at(span)), span));
+            }
             let bind = |env, (&param, local)| this.bind(env, param, Binding::Value(local));
             let inner = params.iter().zip(locals).fold(inner, bind);
             this.term(&definition.body, inner, mode)

@@ -1,6 +1,6 @@
 //! Expressions.
 
-use std::mem::{replace, take};
+use std::mem::take;
 use std::sync::Arc;
 
 use itertools::Itertools;
@@ -210,7 +210,7 @@ impl Resolver<'_, '_> {
             }
             ExprKind::Path(selectors) => self.path(selectors, Some(arity), expr.span),
             ExprKind::Lambda(names, body) => {
-                let label_params = replace(&mut self.scope.label_params, Vec::new());
+                let label_params = take(&mut self.scope.label_params);
                 let definition = self.scoped(|this| {
                     let params =
                         names.iter().map(|it| this.declare(it, 0, SymbolKind::Bound(Level::Constant))).collect();

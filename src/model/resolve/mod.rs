@@ -19,6 +19,9 @@ use super::term::{ModuleId, Names, Program, Symbol, SymbolId, SymbolKind, Term, 
 use crate::diagnostic::{Diagnostic, Error, ErrorKind, did_you_mean};
 use crate::library;
 
+/// Each suggestion looks at every name, so only the first errors get one.
+const MAX_SUGGESTIONS: usize = 100;
+
 /// What can be seen from the place that is being resolved.
 #[derive(Default)]
 struct Scope {
@@ -134,6 +137,9 @@ impl<'a, 'l> Resolver<'a, 'l> {
     fn unknown(&self, name: &ast::Name) -> Error {
         let shown = if name.text == "-." { "the prefix `-`".to_owned() } else { format!("`{}`", name.text) };
         let error = error(name.span, format!("{shown} is not defined here"));
+        if self.errors.len() >= MAX_SUGGESTIONS {
+            return error;
+        }
         let known = [&self.scope.names, &*self.scope.outer, &self.program.builtins];
         let is_word = name.text.starts_with(|first: char| first.is_alphanumeric() || first == '_');
         let help = library::home_of(&name.text)
