@@ -102,7 +102,7 @@ fn compare(seed: u64, differences: &mut Vec<String>) -> Vec<Json> {
 
 #[test]
 fn the_engines_agree_on_random_specs() {
-    let seeds = std::env::var("SPECS").unwrap_or("0..8".into());
+    let seeds = std::env::var("SPECS").unwrap_or("32..44".into());
     let (first, end) = seeds.split_once("..").expect("SPECS is FIRST..END");
     let (mut differences, mut results) = (Vec::new(), std::collections::BTreeMap::<String, usize>::new());
     for seed in first.parse().unwrap()..end.parse().unwrap() {
