@@ -13,6 +13,7 @@ use crate::value::{Value, deeper};
 const MAX_CASES: usize = 1 << 16;
 /// Past this many cases, only those that samples show are kept, if there are samples.
 const MAX_UNSAMPLED_CASES: usize = 2048;
+const MAX_FRUGAL_CASES: usize = 4;
 
 impl Circuit {
     pub fn ite(&mut self, condition: Lit, then: Sym, otherwise: Sym) -> Sym {
@@ -220,6 +221,11 @@ impl Circuit {
                 Ok(result) => results.push((result, lit)),
                 Err(_) => self.fail(lit),
             }
+        }
+        if self.is_frugal && results.len() > MAX_FRUGAL_CASES {
+            results = self.table(results).to_vec();
+            let unlikely = results.extract_if(.., |case| self.is_unlikely(case.1)).collect_vec();
+            unlikely.iter().for_each(|case| self.fail(case.1));
         }
         Ok(self.one_of(results))
     }

@@ -15,6 +15,11 @@ impl Circuit {
             _ if a == b => return Ok(Lit::TRUE),
             (Sym::Const(a), Sym::Const(b)) => self.outcome(a.equals(b).map(Value::bool)),
             (Sym::Bool(a), Sym::Bool(b)) => return Ok(!self.gates.xor(a, b)),
+            _ if !self.numbers.is_empty()
+                && let Some(answer) = self.in_binary(Op::Equal, a, b)? =>
+            {
+                answer
+            }
             _ => self.remembered((Question::Equal, a, b), |circuit| circuit.compare(a, b).map(Sym::bool))?,
         };
         Ok(self.truth(answer))

@@ -80,6 +80,12 @@ impl Grounder {
         self.evaluator.watch_order(true);
     }
 
+    /// Drops the remembered results, so that a change to [`Circuit::is_frugal`] takes effect.
+    pub fn forget(&mut self) {
+        self.memos.clear();
+        self.circuit.forget();
+    }
+
     pub fn locals_of(env: &Env) -> Vec<(LocalId, Sym)> {
         env.iter().map(|&(local, value)| (local, Sym::Const(value))).collect()
     }

@@ -6,10 +6,14 @@ use std::ops::Range;
 
 use hashbrown::HashMap;
 
+use super::arithmetic::{Number, digit_count, is_moderate};
 use super::symbolic::Entry;
 use super::{Circuit, Form, Lit, Shape, Sym, ones};
 use crate::diagnostic::Result;
 use crate::value::{Value, Values, deeper};
+
+const MIN_BINARY_VALUES: usize = 48;
+const MAX_BINARY_DIGITS: usize = 15;
 
 /// Values in ascending order, with a quick way to find one.
 #[derive(Clone, Debug)]
@@ -40,6 +44,8 @@ struct Slot {
     atoms: Range<usize>,
     alternatives: usize,
     scalars: Universe,
+    /// If present, there are no alternatives: the value is this integer plus the atoms as binary digits.
+    least: Option<i64>,
     /// The atom of the first element, and the elements.
     set: Option<(usize, Universe)>,
     /// The keys, and for each the atom that says it is present, if it may not be, and its value.
@@ -70,6 +76,8 @@ pub enum Fact {
     Set,
     Member(Value),
     Function,
+    /// This plus the atoms, which are binary digits here, the lowest first.
+    IntegerFrom(i64),
 }
 
 /// Takes a path of keys, a fact there, and atoms of which an odd number are set just where it holds. `None` is an
@@ -91,19 +99,52 @@ fn set_bit(row: &mut [u64], atom: usize) {
     row[atom / 64] |= 1 << (atom % 64);
 }
 
+/// If a shape is a wide and dense range of integers: the least, and how many digits the rest take.
+fn wide_range(shape: &Shape) -> Option<(i64, usize)> {
+    let count = shape.scalars.len();
+    if count < MIN_BINARY_VALUES || shape.set.is_some() || shape.function.is_some() {
+        return None;
+    }
+    let (least, most) = (shape.scalars.first()?.as_int().ok()?, shape.scalars.last()?.as_int().ok()?);
+    let span = (is_moderate(least) && is_moderate(most)).then(|| most - least)?;
+    (span < 8 * count as i64 && digit_count(span) <= MAX_BINARY_DIGITS).then(|| (least, digit_count(span)))
+}
+
+/// The number whose binary digits are these atoms.
+#[inline(always)]
+pub fn read_digits(row: &[u64], atoms: Range<usize>) -> usize {
+    let both = u128::from(row[(atoms.end - 1) / 64]) << 64 | u128::from(row[atoms.start / 64]);
+    (both >> (atoms.start % 64)) as usize & ((1 << atoms.len()) - 1)
+}
+
 impl Slot {
-    fn new(shape: &Shape, next_atom: &mut usize) -> Slot {
+    fn new(shape: &Shape, next_atom: &mut usize, may_be_binary: bool) -> Slot {
         let take = |next_atom: &mut usize, count: usize| std::mem::replace(next_atom, *next_atom + count);
         let alternatives = shape.scalars.len() + shape.set.iter().len() + shape.function.iter().len();
+        if may_be_binary && let Some((least, digits)) = wide_range(shape) {
+            let (atoms, scalars) = (take(next_atom, digits)..*next_atom, Universe::new([]));
+            return Slot { atoms, alternatives: 0, scalars, least: Some(least), set: None, function: None };
+        }
         let start = take(next_atom, if alternatives > 2 { alternatives } else { alternatives / 2 });
         let set = shape.set.as_ref().map(|elements| (take(next_atom, elements.len()), Universe::new(elements)));
         let function = shape.function.as_ref().map(|fields| {
             let slots = fields.values().map(|field| {
-                (field.optional.then(|| take(next_atom, 1)), deeper(|| Slot::new(&field.shape, next_atom)))
+                let may_be_binary = may_be_binary && alternatives == 1 && !field.optional;
+                (
+                    field.optional.then(|| take(next_atom, 1)),
+                    deeper(|| Slot::new(&field.shape, next_atom, may_be_binary)),
+                )
             });
             (Universe::new(fields.keys()), slots.collect())
         });
-        Slot { atoms: start..*next_atom, alternatives, scalars: Universe::new(&shape.scalars), set, function }
+        Slot {
+            atoms: start..*next_atom,
+            alternatives,
+            scalars: Universe::new(&shape.scalars),
+            least: None,
+            set,
+            function,
+        }
     }
 
     /// The atom that is set for an alternative, if there is one.
@@ -112,6 +153,11 @@ impl Slot {
     }
 
     fn encode(&self, value: Value, row: &mut [u64]) -> Option<()> {
+        if let Some(least) = self.least {
+            let offset = value.as_int().ok()?.checked_sub(least).filter(|offset| offset >> self.atoms.len() == 0)?;
+            ones(offset as u64).for_each(|place| set_bit(row, self.atoms.start + place));
+            return Some(());
+        }
         let alternative = if let Some(elements) = value.listed() {
             let (first, universe) = self.set.as_ref()?;
             for &element in elements {
@@ -139,6 +185,9 @@ impl Slot {
     }
 
     fn decode(&self, row: &[u64]) -> Value {
+        if let Some(least) = self.least {
+            return Value::int(least + read_digits(row, self.atoms.clone()) as i64);
+        }
         let alternative = match self.alternatives {
             0 | 1 => 0,
             2 => usize::from(bit(row, self.atoms.start)),
@@ -160,6 +209,9 @@ impl Slot {
     }
 
     fn each_fact(&self, path: &mut Vec<Value>, active: &[Option<usize>], visit: FactVisitor) {
+        if let Some(least) = self.least {
+            return visit(path, Fact::IntegerFrom(least), &self.atoms.clone().map(Some).collect::<Vec<_>>());
+        }
         let chosen = |alternative: usize| match self.atom_of(alternative) {
             None => active.iter().copied().chain((self.alternatives == 2).then_some(Some(self.atoms.start))).collect(),
             atom => vec![atom],
@@ -188,6 +240,11 @@ impl Slot {
     /// Makes the inputs of this slot, which holds a value where `active` is true.
     fn symbolic(&self, circuit: &mut Circuit, active: Lit, state: &mut SymbolicState) -> Sym {
         let gates = &mut circuit.gates;
+        if let Some(least) = self.least {
+            let digits: Vec<Lit> = self.atoms.clone().map(|_| gates.input()).collect();
+            state.atoms.extend(&digits);
+            return circuit.number(Number::new(least, digits));
+        }
         let mut rules = Vec::new();
         let choices = match self.alternatives {
             0 => {
@@ -254,6 +311,11 @@ impl Slot {
         {
             atoms[self.atoms.clone()].copy_from_slice(&old_atoms[self.atoms.clone()]);
             return Ok(Lit::FALSE);
+        }
+        if let Some(least) = self.least {
+            let (digits, fits) = circuit.fit_digits(value, least, self.atoms.len())?;
+            atoms[self.atoms.clone()].copy_from_slice(&digits);
+            return Ok(circuit.gates.and(active, !fits));
         }
         let parts = circuit.parts(value)?;
         circuit.count_steps((parts.scalars.len() + parts.members.len() + parts.entries.len()) / 4);
@@ -322,8 +384,17 @@ impl Slot {
 impl Layout {
     /// One shape for each variable.
     pub fn new(shapes: &[Shape]) -> Layout {
+        Layout::with(shapes, false)
+    }
+
+    /// Holds wide ranges of integers in binary, where they are always present. It may then fit more than the shapes do.
+    pub fn compact(shapes: &[Shape]) -> Layout {
+        Layout::with(shapes, true)
+    }
+
+    fn with(shapes: &[Shape], may_be_binary: bool) -> Layout {
         let mut atoms = 0;
-        Layout { variables: shapes.iter().map(|shape| Slot::new(shape, &mut atoms)).collect(), atoms }
+        Layout { variables: shapes.iter().map(|shape| Slot::new(shape, &mut atoms, may_be_binary)).collect(), atoms }
     }
 
     pub fn atom_count(&self) -> usize {

@@ -24,6 +24,11 @@ impl Circuit {
         if args.contains(&Sym::UNDEFINED) {
             return Ok(self.undefined());
         }
+        if let (Op::Add | Op::Subtract | Op::Modulo | Op::Less | Op::LessEq, &[a, b]) = (op, args)
+            && let Some(result) = self.in_binary(op, a, b)?
+        {
+            return Ok(result);
+        }
         Ok(match op {
             Op::Not => Sym::bool(!self.truth(args[0])),
             Op::Equivalent => {
@@ -34,7 +39,6 @@ impl Circuit {
             Op::In => Sym::bool(self.contains(args[1], args[0])?),
             Op::SubsetEq => Sym::bool(self.is_subset(args[0], args[1])?),
             Op::Less | Op::LessEq => Sym::bool(self.less(op, args[0], args[1])?),
-            Op::Add | Op::Subtract if let Some(sum) = self.wide_sum(op == Op::Subtract, args[0], args[1])? => sum,
             Op::Set => {
                 let elements = args.iter().map(|&arg| Ok((super::Lit::TRUE, self.settled(arg)?)));
                 let elements = elements.collect::<Result<_>>()?;

@@ -89,12 +89,18 @@ impl Not for Lanes {
 /// Turns up to [`LANES`] rows of `words` words each into one column for each bit. Lanes past the last row are 0.
 pub fn transpose(rows: &[u64], words: usize, columns: &mut Vec<Lanes>) {
     columns.resize(words * 64, Lanes::NONE);
-    dispatch!(Level::new(), _ => transpose_blocks(rows, words, columns));
+    dispatch!(Level::new(), _ => transpose_blocks(rows, words, columns, |_| true));
+}
+
+/// Like [`transpose`], but only for the words that are `wanted`. The other columns mean nothing.
+pub fn transpose_some(rows: &[u64], words: usize, columns: &mut Vec<Lanes>, wanted: &[bool]) {
+    columns.resize(words * 64, Lanes::NONE);
+    dispatch!(Level::new(), _ => transpose_blocks(rows, words, columns, |word| wanted[word]));
 }
 
 #[inline(always)]
-fn transpose_blocks(rows: &[u64], words: usize, columns: &mut [Lanes]) {
-    for (word, block) in columns.as_chunks_mut::<64>().0.iter_mut().enumerate() {
+fn transpose_blocks(rows: &[u64], words: usize, columns: &mut [Lanes], wanted: impl Fn(usize) -> bool) {
+    for (word, block) in columns.as_chunks_mut::<64>().0.iter_mut().enumerate().filter(|block| wanted(block.0)) {
         if rows.len() < LANES * words {
             block.fill(Lanes::NONE);
         }
@@ -201,6 +207,10 @@ impl Program {
         }
         program.outputs = outputs.iter().map(|&output| operand(&register_of, output)).collect();
         program
+    }
+
+    pub fn inputs_read(&self) -> impl Iterator<Item = usize> {
+        self.loads.iter().map(|load| load.0 as usize)
     }
 
     pub fn gate_count(&self) -> usize {

@@ -7,6 +7,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::value::{Value, deeper};
 
+/// Functions that nest deeper than this are not learned, so they never fit.
+const MAX_DEPTH: usize = 100;
+
 /// The default shape allows nothing.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Shape {
@@ -97,7 +100,11 @@ impl Shape {
 
     /// Like [`Shape::learn`], but quicker where `value` has much in common with one that is `known` to be allowed.
     pub fn learn_beside(&mut self, value: Value, known: Value) {
-        if value == known {
+        self.learn_within(value, known, MAX_DEPTH);
+    }
+
+    fn learn_within(&mut self, value: Value, known: Value, depth: usize) {
+        if value == known || depth == 0 {
             return;
         }
         if !value.is_container() {
@@ -116,7 +123,7 @@ impl Shape {
             (value.has_domain_of(known), &mut self.function, value.pairs(), known.listed_values())
         {
             for ((key, part), &old) in pairs.zip(old).filter(|((_, part), old)| part != *old) {
-                deeper(|| fields.entry(key).or_insert_with(Field::absent).shape.learn_beside(part, old));
+                fields.entry(key).or_insert_with(Field::absent).shape.learn_within(part, old, depth - 1);
             }
         } else if let Ok(pairs) = value.pairs() {
             let optional = self.function.is_some();
@@ -124,7 +131,7 @@ impl Shape {
             let mut keys = 0;
             for (key, part) in pairs {
                 let field = fields.entry(key).or_insert_with(|| Field { optional, shape: Shape::default() });
-                deeper(|| field.shape.learn_beside(part, known.find(key).map_or(Value::UNSET, |old| old.1)));
+                field.shape.learn_within(part, known.find(key).map_or(Value::UNSET, |old| old.1), depth - 1);
                 keys += 1;
             }
             if keys < fields.len() {

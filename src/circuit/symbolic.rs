@@ -10,9 +10,13 @@ use std::sync::{Arc, OnceLock};
 use hashbrown::HashMap;
 use itertools::Itertools;
 
+use super::arithmetic::Number;
 use super::{Assignment, Gates, Lit, Samples};
 use crate::diagnostic::{Diagnostic, Error, ErrorKind, Result};
 use crate::value::{Value, deeper};
+
+/// The work between two calls of [`Circuit::interrupt`].
+const POLL_WORK: u64 = 2048;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Sym {
@@ -160,11 +164,17 @@ pub struct Circuit {
     pub gates: Gates,
     /// With samples, what would be large is limited to what they show, and fails elsewhere.
     pub samples: Option<Samples>,
+    /// With samples: also limits a result of more than a few cases to those that they show.
+    pub is_frugal: bool,
+    /// Asked now and then. Once it says yes, the budget counts as spent.
+    pub interrupt: Option<Arc<dyn Fn() -> bool + Send + Sync>>,
+    next_poll: u64,
     /// An operator that goes by the order of model values fails, as a search under a symmetry needs.
     pub(super) watches_order: bool,
     forms: Vec<Form>,
     handles: HashMap<Form, u32>,
     answers: HashMap<(Question, Sym, Sym), (Sym, Lit)>,
+    pub(super) numbers: HashMap<Sym, Number>,
     pub(super) split: HashMap<Sym, Arc<Parts>>,
     /// Where the operations since the start of the innermost [`Circuit::attempt`] fail.
     fails: Lit,
@@ -177,10 +187,14 @@ impl Default for Circuit {
         let mut circuit = Circuit {
             gates: Gates::default(),
             samples: None,
+            is_frugal: false,
+            interrupt: None,
+            next_poll: 0,
             watches_order: false,
             forms: Vec::new(),
             handles: HashMap::new(),
             answers: HashMap::new(),
+            numbers: HashMap::new(),
             split: HashMap::new(),
             fails: Lit::FALSE,
             steps: 0,
@@ -219,6 +233,12 @@ impl Circuit {
     }
 
     pub(super) fn spend(&mut self, steps: usize) -> Result<()> {
+        if self.work() >= self.next_poll {
+            self.next_poll = self.work() + POLL_WORK;
+            if self.interrupt.as_ref().is_some_and(|interrupt| interrupt()) {
+                self.limit = 0;
+            }
+        }
         self.afford(steps as u64)?;
         self.steps += steps as u64;
         Ok(())
@@ -271,6 +291,10 @@ impl Circuit {
         let (result, fails) = self.attempt(work)?;
         self.fail_if_both(condition, fails);
         Ok(result)
+    }
+
+    pub(super) fn forget(&mut self) {
+        self.answers.clear();
     }
 
     pub(super) fn remembered(

@@ -13,7 +13,7 @@ use crate::value::Value;
 
 /// Each variable and its values.
 const VARIABLES: [(&str, &str); 11] = [
-    ("n", "-3..20"),
+    ("n", "-3..50"),
     ("i", "0..3"),
     ("b", "BOOLEAN"),
     ("s", "SUBSET (0..2)"),
@@ -41,14 +41,14 @@ const GRAMMAR: [(char, &str, &str); 8] = [
     (
         'I',
         "i; i; 0; 1; 2; f[1]",
-        r"$I + $I; $I - $I; (n + $I) - (5 * i + n); n + (n - $I); $I % 3; 2 \div $I; Len($Q); Cardinality($S); $F[$I]; $Q[$I]; Head($Q); $R.a;
+        r"$I + $I; $I - $I; (n + $I) - (5 * i + n); n + (n - $I); (n - $I) % 4; $I % 3; 2 \div $I; Len($Q); Cardinality($S); $F[$I]; $Q[$I]; Head($Q); $R.a;
           IF $B THEN $I ELSE $I; CHOOSE # \in $S : @B; Sum($S); Down($I, $I); Chase($I, 3); LET # == $I IN @I;
           CASE $B -> $I [] $B -> $I; [# \in $S |-> @I][$I]; Cardinality($M); Cardinality($T); Len(w);
           LET h[# \in 0..3] == IF # = 0 THEN i ELSE h[# - 1] + 1 IN h[$I]",
     ),
     (
         'B',
-        "b; i = 1; 1 \\in s; TRUE; FALSE; r = Nil; w = \"x\"",
+        "b; i = 1; n - 20 < i; n = 25 - i; 9 <= n; 1 \\in s; TRUE; FALSE; r = Nil; w = \"x\"",
         r#"$B /\ $B; $B \/ $B; $B => $B; ~$B; $B <=> $B; $I < $I; $I <= $I; $I = $I; $S = $S; $Q = $Q; $F = $F; $R = $R;
           $I \in $S; $S \subseteq $S; \A # \in $S : @B; \E # \in $S : @B; $I \in Nat; $I \in Nat \ $S; $R \in $M; $M = $M;
           $S \in $T; $S \in SUBSET $S; $Q \in Seq($S); $F \in [$S -> $S]; $F \in [0..2 -> Nat]; <<$I, $I>> \in $S \X $S;
@@ -90,8 +90,8 @@ const GRAMMAR: [(char, &str, &str); 8] = [
 
 const ACTIONS: &str = r"$A /\ $A; $A /\ $A; $A \/ $A; $B /\ $A; \E # \in $S : @A; \A # \in $S : @A; IF $B THEN $A ELSE $A;
     $B => $A; LET # == $I IN @A";
-const ASSIGNMENTS: &str =
-    r"i' = $I; i' \in $S; s' = $S; s' \subseteq $S; q' = $Q; r' = $R; p' = $F; m' = $M; i' > 0; b' = $B";
+const ASSIGNMENTS: &str = r"i' = $I; i' \in $S; s' = $S; s' \subseteq $S; q' = $Q; r' = $R; p' = $F; m' = $M; i' > 0; b' = $B;
+    n' = n + $I; n' = 20 * $I";
 
 struct Generator {
     random: SmallRng,
@@ -151,7 +151,7 @@ impl Bench {
         let formulas = texts.into_iter().zip((VARIABLES.len()..).map(definition)).collect();
         let values = |&set: &ExprId| Evaluator::new(&model).constant(set, &Vec::new()).unwrap().elements().unwrap();
         let universes = types.iter().map(values).collect_vec();
-        let layout = Layout::new(&universes.iter().map(|all| Shape::of(all.iter().copied())).collect_vec());
+        let layout = Layout::compact(&universes.iter().map(|all| Shape::of(all.iter().copied())).collect_vec());
         let state = |_| {
             let state = universes.iter().map(|all| *all.choose(&mut generator.random).unwrap()).collect_vec();
             let mut row = vec![0; layout.words()];

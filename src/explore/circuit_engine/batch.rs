@@ -2,8 +2,8 @@
 
 use fearless_simd::{Level, dispatch};
 
-use super::compile::{Compiled, ESCAPES, SUSPECT, WITHIN};
-use crate::circuit::{LANES, Lanes, Registers, ones, transpose};
+use super::compile::{Compiled, ESCAPES, Move, SUSPECT, WITHIN};
+use crate::circuit::{LANES, Lanes, Registers, transpose, transpose_some};
 use crate::explore::fingerprint::Fingerprint;
 
 /// The last bit of a row says that the state does not fit the layout. The rest of the row then numbers it.
@@ -41,8 +41,51 @@ pub struct Batch {
     scratch: Scratch,
 }
 
-/// Takes rows, their columns and some of their lanes, and gives those in which an invariant may not hold.
-type Doubted<'a> = &'a mut dyn FnMut(&[u64], &[Lanes], Lanes) -> Lanes;
+/// Takes up to [`LANES`] rows, and gives those in which an invariant may not hold.
+type Doubted<'a> = &'a mut dyn FnMut(&[u64]) -> Lanes;
+
+/// Pairs of a lane and an atom. Listing them first spares a mispredicted branch for each word of bits.
+#[derive(Default)]
+struct Flips {
+    items: Vec<u32>,
+    count: usize,
+}
+
+impl Flips {
+    /// Adds `base + (bit << shift)` for each bit that is set.
+    #[inline(always)]
+    fn add(&mut self, mut bits: u64, base: usize, shift: u32) {
+        at_least(&mut self.items, self.count + 64);
+        let room = &mut self.items[self.count..][..64];
+        self.count += bits.count_ones() as usize;
+        for four in room.as_chunks_mut::<4>().0 {
+            for item in four {
+                *item = base as u32 + (bits.trailing_zeros() << shift);
+                bits &= bits.wrapping_sub(1);
+            }
+            if bits == 0 {
+                break;
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn add_atoms(&mut self, lane: usize, word: usize, bits: u64) {
+        self.add(bits, (lane << 16) + word * 64, 0);
+    }
+
+    #[inline(always)]
+    fn add_lanes(&mut self, lanes: Lanes, atom: usize) {
+        for (word, bits) in lanes.0.into_iter().enumerate() {
+            self.add(bits, ((word * 64) << 16) + atom, 16);
+        }
+    }
+
+    #[inline(always)]
+    fn drain(&mut self) -> impl Iterator<Item = (usize, usize)> {
+        self.items[..std::mem::take(&mut self.count)].iter().map(|&item| (item as usize >> 16, item as usize & 0xffff))
+    }
+}
 
 #[derive(Default)]
 struct Scratch {
@@ -51,6 +94,9 @@ struct Scratch {
     wholly: Vec<usize>,
     /// For each parent, the number of its successor by the current move.
     slots: Vec<u16>,
+    flips: Flips,
+    /// Indices of the successors that are cut.
+    cut: Vec<usize>,
     images: Vec<Fingerprint>,
     common: Vec<Fingerprint>,
     rows: Vec<u64>,
@@ -140,37 +186,46 @@ impl Batch {
                 wholly.extend((!is_partial).then_some(atom));
                 is_partial
             });
-            self.take(compiled, parents, step.action, taken, images);
+            if taken.any() {
+                self.take(compiled, parents, step, taken, images);
+            }
         }
     }
 
     /// Each from the one before, since neighbours in a level differ in few atoms.
     #[inline(always)]
     fn fingerprint_parents(&mut self, compiled: &Compiled, parents: &[u64], live: Lanes, images: usize) {
-        let (words, Scratch { rows: zeros, common, .. }) = (compiled.words, &mut self.scratch);
-        at_least(&mut self.fingerprints, LANES * images);
-        zeros.clear();
-        zeros.resize(words, 0);
+        let (words, Scratch { flips, common, .. }) = (compiled.words, &mut self.scratch);
+        let fingerprints = &mut self.fingerprints;
+        fingerprints.clear();
+        fingerprints.resize(parents.len() / words * images, 0);
+        let mut before = None::<&[u64]>;
+        for (lane, row) in parents.chunks_exact(words).enumerate().filter(|&(lane, _)| live.get(lane)) {
+            for (word, &bits) in row.iter().enumerate() {
+                flips.add_atoms(lane, word, bits ^ before.map_or(0, |before| before[word]));
+            }
+            before = Some(row);
+        }
+        for (lane, atom) in flips.drain() {
+            toggle(&mut fingerprints[lane * images..][..images], &compiled.keys[atom * images..][..images]);
+        }
         common.clear();
         common.extend(&compiled.keys[compiled.keys.len() - images..]);
-        let (mut before, running) = (&zeros[..], &mut common[..images]);
-        for lane in live.ones() {
-            let row = &parents[lane * words..][..words];
-            for (word, (new, old)) in row.iter().zip(before).enumerate() {
-                for bit in ones(new ^ old) {
-                    toggle(running, &compiled.keys[(word * 64 + bit) * images..][..images]);
-                }
+        let running = &mut common[..images];
+        for (own, row) in fingerprints.chunks_exact_mut(images).zip(parents.chunks_exact(words)) {
+            toggle(running, own);
+            own.copy_from_slice(running);
+            for counter in &compiled.counters {
+                toggle(own, counter.keys(row, images));
             }
-            self.fingerprints[lane * images..][..images].copy_from_slice(running);
-            before = row;
         }
     }
 
     /// Adds the successors of one move.
     #[inline(always)]
-    fn take(&mut self, compiled: &Compiled, parents: &[u64], action: u32, taken: Lanes, images: usize) {
+    fn take(&mut self, compiled: &Compiled, parents: &[u64], step: &Move, taken: Lanes, images: usize) {
         let (words, first, count) = (compiled.words, self.count, taken.count() as usize);
-        let Scratch { partly, wholly, slots, images: each, common, .. } = &mut self.scratch;
+        let Scratch { partly, wholly, slots, flips, images: each, common, .. } = &mut self.scratch;
         let keys = |atom: usize| &compiled.keys[atom * images..][..images];
         self.count += count;
         at_least(&mut self.successors, self.count);
@@ -181,27 +236,31 @@ impl Batch {
         let common = &mut common[..images];
         common.fill(0);
         wholly.iter().for_each(|&atom| toggle(common, keys(atom)));
-        let mut slot = 0;
-        for (word, &bits) in taken.0.iter().enumerate() {
-            for lane in ones(bits).map(|bit| word * 64 + bit) {
-                slots[lane] = slot as u16;
-                successors[slot] = Successor { fingerprint: 0, action, parent: lane as u16, is_within: true };
-                copy_row(&mut rows[slot * words..], &parents[lane * words..][..words]);
-                let fingerprints = &mut each[slot * images..][..images];
-                fingerprints.copy_from_slice(&self.fingerprints[lane * images..][..images]);
-                toggle(fingerprints, common);
-                slot += 1;
-            }
+        flips.add_lanes(taken, 0);
+        for (slot, (lane, _)) in flips.drain().enumerate() {
+            slots[lane] = slot as u16;
+            successors[slot] = Successor { fingerprint: 0, action: step.action, parent: lane as u16, is_within: true };
+            copy_row(&mut rows[slot * words..], &parents[lane * words..][..words]);
+            let fingerprints = &mut each[slot * images..][..images];
+            fingerprints.copy_from_slice(&self.fingerprints[lane * images..][..images]);
+            toggle(fingerprints, common);
         }
         for same_word in wholly.chunk_by(|a, b| a / 64 == b / 64) {
             let mask = same_word.iter().fold(0, |mask, atom| mask | 1 << (atom % 64));
             (0..count).for_each(|slot| rows[slot * words + same_word[0] / 64] ^= mask);
         }
         for &(atom, changed) in partly.iter() {
-            for (word, &bits) in changed.0.iter().enumerate() {
-                for slot in ones(bits).map(|bit| usize::from(slots[word * 64 + bit])) {
-                    rows[slot * words + atom / 64] ^= 1 << (atom % 64);
-                    toggle(&mut each[slot * images..][..images], keys(atom));
+            flips.add_lanes(changed, atom);
+        }
+        for (lane, atom) in flips.drain() {
+            let slot = usize::from(slots[lane]);
+            rows[slot * words + atom / 64] ^= 1 << (atom % 64);
+            toggle(&mut each[slot * images..][..images], keys(atom));
+        }
+        for counter in step.counters.iter().map(|&index| &compiled.counters[index]) {
+            for (slot, successor) in successors.iter().enumerate() {
+                for row in [&parents[usize::from(successor.parent) * words..], &rows[slot * words..]] {
+                    toggle(&mut each[slot * images..][..images], counter.keys(row, images));
                 }
             }
         }
@@ -217,12 +276,18 @@ impl Batch {
             return suspects;
         }
         let (words, atoms) = (compiled.words, compiled.layout.atom_count());
-        let Scratch { rows: before, columns, both, registers, .. } = &mut self.scratch;
+        let Scratch { rows: before, cut, columns, both, registers, .. } = &mut self.scratch;
         self.step_labels.clear();
-        for (successors, rows) in self.successors[..self.count].chunks_mut(LANES).zip(self.rows.chunks(LANES * words)) {
+        cut.clear();
+        for (successors, first) in self.successors[..self.count].chunks(LANES).zip((0..).step_by(LANES)) {
             let used = Lanes::first(successors.len());
             let (mut within, mut suspect) = (used, Lanes::NONE);
-            transpose(&rows[..successors.len() * words], words, columns);
+            transpose_some(
+                &self.rows[first * words..][..successors.len() * words],
+                words,
+                columns,
+                &compiled.judged_words,
+            );
             if let Some(program) = &compiled.constraints {
                 program.run(columns, registers);
                 (within, suspect) = (within & program.output(WITHIN, registers), program.output(SUSPECT, registers));
@@ -241,12 +306,16 @@ impl Batch {
                 self.step_labels
                     .extend((0..step_predicates).map(|label| program.output(SUSPECT + 1 + label, registers)));
             }
-            let cut = used & !within;
-            if cut.any() {
-                suspect = suspect | doubted(rows, columns, cut & !suspect);
-                cut.ones().for_each(|lane| successors[lane].is_within = false);
-            }
+            (used & !within).ones().for_each(|lane| cut.push(first + lane));
             (suspect & used).ones().for_each(|lane| suspects.set(successors[lane].parent.into()));
+        }
+        for indices in cut.chunks(LANES) {
+            before.resize(indices.len() * words, 0);
+            for (row, &index) in before.chunks_exact_mut(words).zip(indices) {
+                copy_row(row, &self.rows[index * words..][..words]);
+                self.successors[index].is_within = false;
+            }
+            doubted(before).ones().for_each(|lane| suspects.set(self.successors[indices[lane]].parent.into()));
         }
         suspects
     }

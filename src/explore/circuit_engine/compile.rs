@@ -1,7 +1,8 @@
 //! Grounds a model over learned shapes, into the programs and tables that the engine runs.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
-use std::sync::atomic::AtomicU64;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, RwLock};
 
 use itertools::Itertools;
@@ -10,7 +11,7 @@ use super::learn::Step;
 use super::view::View;
 use crate::circuit::{
     Branch, Circuit, Fact, Grounded, Grounder, LANES, Lanes, Layout, Lit, Program, Samples, Shape, Sym, SymbolicState,
-    transpose,
+    read_digits, transpose,
 };
 use crate::diagnostic::{Diagnostic, Error, ErrorKind, Result};
 use crate::eval::{Evaluator, Uses};
@@ -40,6 +41,22 @@ pub struct Move {
     pub guard: usize,
     /// Indices of [`Compiled::writes`].
     pub writes: Range<usize>,
+    /// Indices of the [`Compiled::counters`] that it may change.
+    pub counters: Vec<usize>,
+}
+
+/// An integer that is held in binary. Its atoms have no keys of their own.
+pub struct Counter {
+    atoms: Range<usize>,
+    /// For each value, its share of the fingerprint of each image.
+    keys: Vec<Fingerprint>,
+}
+
+impl Counter {
+    #[inline(always)]
+    pub fn keys(&self, row: &[u64], images: usize) -> &[Fingerprint] {
+        &self.keys[read_digits(row, self.atoms.clone()) * images..][..images]
+    }
 }
 
 /// An atom that a move may change, and the output that holds its new value.
@@ -55,6 +72,8 @@ pub struct Conjunct {
     pub invariant: String,
     pub expr: ExprId,
     pub uses: Arc<Uses>,
+    /// It grounds only when limited to what the samples show.
+    is_frugal: bool,
     /// Why it stays on the evaluator, if it does.
     pub left_out: Option<Error>,
 }
@@ -68,6 +87,12 @@ pub struct Escapes {
     pub examples: Mutex<Vec<Value>>,
 }
 
+impl Escapes {
+    pub fn wants_example(&self) -> bool {
+        self.count.load(Ordering::Relaxed) < 512
+    }
+}
+
 pub struct Compiled {
     pub layout: Layout,
     /// The length of a row. Its last bit is [`MISFIT`](super::engine::MISFIT).
@@ -76,6 +101,7 @@ pub struct Compiled {
     pub images: usize,
     /// For each atom, and then for the row of zeros, its share of the fingerprint of each image.
     pub keys: Vec<Fingerprint>,
+    pub counters: Vec<Counter>,
     pub expansion: Program,
     pub moves: Vec<Move>,
     pub writes: Vec<Write>,
@@ -85,6 +111,8 @@ pub struct Compiled {
     pub constraints: Option<Program>,
     /// Action constraints and properties. Its inputs are the atoms of a state, then those of a successor.
     pub steps: Option<Program>,
+    /// Which words of a successor's row those two read.
+    pub judged_words: Vec<bool>,
     /// The states that do not fit the layout, one after another.
     pub misfits: RwLock<Vec<Value>>,
     pub escapes: Escapes,
@@ -112,6 +140,7 @@ fn conjuncts(task: &Task, evaluator: &mut Evaluator) -> Vec<Conjunct> {
                     invariant: invariant.name.clone(),
                     expr,
                     uses: evaluator.uses(expr),
+                    is_frugal: false,
                     left_out: None,
                 }),
             }
@@ -120,15 +149,15 @@ fn conjuncts(task: &Task, evaluator: &mut Evaluator) -> Vec<Conjunct> {
     found
 }
 
-/// `budget` is as in [`Circuit::set_budget`]. What was too large for an `earlier` circuit is not tried again.
+/// It gives up once `interrupt` says so. What was too large for an `earlier` circuit is not tried again.
 pub fn compile(
     task: &Task,
     shapes: &[Shape],
     samples: &[&Step],
     earlier: Option<&Compiled>,
-    budget: u64,
+    interrupt: Arc<dyn Fn() -> bool + Send + Sync>,
 ) -> Result<Compiled> {
-    let layout = Layout::new(shapes);
+    let layout = Layout::compact(shapes);
     if layout.atom_count() > MAX_ATOMS {
         return Err(Diagnostic::new(ErrorKind::Unsupported, format!("a state has more than {MAX_ATOMS} atoms")));
     }
@@ -143,13 +172,28 @@ pub fn compile(
     }
     let current = layout.symbolic(&mut grounder.circuit);
     let mut compiler = Compiler { task, view: &view, layout: &layout, grounder, current, left_out: Vec::new() };
-    compiler.grounder.circuit.set_budget(budget);
-    let (expansion, moves, writes) = compiler.expansion()?;
+    compiler.grounder.circuit.interrupt = Some(interrupt.clone());
+    let (expansion, mut moves, writes) = compiler.expansion()?;
     let (constraints, steps) = (compiler.constraints()?, compiler.steps()?);
-    let invariants = compiler.invariants(&mut conjuncts);
-    let (images, keys) = keys(task, &view, &layout);
+    let invariants = compiler.invariants(&mut conjuncts, &*interrupt);
+    let (images, keys, counters) = keys(task, &view, &layout);
+    for step in &mut moves {
+        let is_written =
+            |counter: &Counter| writes[step.writes.clone()].iter().any(|w| counter.atoms.contains(&(w.atom as usize)));
+        step.counters = counters.iter().positions(is_written).collect();
+    }
+    let atoms = layout.atom_count();
+    let mut judged_words = vec![false; (atoms + 1).div_ceil(64)];
+    let of_successor = steps.iter().flat_map(Program::inputs_read).filter_map(|input| input.checked_sub(atoms));
+    constraints
+        .iter()
+        .flat_map(Program::inputs_read)
+        .chain(of_successor)
+        .for_each(|atom| judged_words[atom / 64] = true);
     Ok(Compiled {
-        words: (layout.atom_count() + 1).div_ceil(64),
+        words: judged_words.len(),
+        judged_words,
+        counters,
         left_out: compiler.left_out,
         layout,
         images,
@@ -183,10 +227,10 @@ fn columns_of(layout: &Layout, samples: &[&Step]) -> Samples {
     Samples::new(samples.chunks(LANES).map(batch).collect())
 }
 
-fn keys(task: &Task, view: &View, layout: &Layout) -> (usize, Vec<Fingerprint>) {
+fn keys(task: &Task, view: &View, layout: &Layout) -> (usize, Vec<Fingerprint>, Vec<Counter>) {
     let permutations = task.symmetry.permutations().unwrap_or_default();
     let (images, atoms) = (permutations.len(), layout.atom_count());
-    let mut keys = vec![0; (atoms + 1) * images];
+    let (mut keys, mut counters) = (vec![0; (atoms + 1) * images], BTreeMap::new());
     for (image, permutation) in permutations.iter().enumerate() {
         for (position, &column) in view.identity.iter().enumerate() {
             layout.each_fact(column, &mut |path, fact, holds_by| {
@@ -195,6 +239,15 @@ fn keys(task: &Task, view: &View, layout: &Layout) -> (usize, Vec<Fingerprint>) 
                 let key = match fact {
                     Fact::Scalar(value) => place.scalar(permutation.image(value)),
                     Fact::Member(value) => place.member(permutation.image(value)),
+                    Fact::IntegerFrom(least) => {
+                        let (first, values) = (holds_by[0].unwrap_or_default(), 1 << holds_by.len());
+                        let blank = || Counter { atoms: first..first + holds_by.len(), keys: vec![0; values * images] };
+                        let of_image =
+                            counters.entry(first).or_insert_with(blank).keys.iter_mut().skip(image).step_by(images);
+                        return of_image
+                            .zip(least..)
+                            .for_each(|(key, number)| *key ^= place.scalar(Value::int(number)));
+                    }
                     Fact::Set => place.set(),
                     Fact::Function => place.function(),
                 };
@@ -202,7 +255,7 @@ fn keys(task: &Task, view: &View, layout: &Layout) -> (usize, Vec<Fingerprint>) 
             });
         }
     }
-    (images, keys)
+    (images, keys, counters.into_values().collect())
 }
 
 impl Compiler<'_> {
@@ -271,7 +324,12 @@ impl Compiler<'_> {
                     writes.push(Write { atom: atom as u32, output: outputs.len() as u32 });
                     outputs.push(atoms[atom]);
                 }
-                moves.push(Move { action: index, guard: outputs.len(), writes: start..writes.len() });
+                moves.push(Move {
+                    action: index,
+                    guard: outputs.len(),
+                    writes: start..writes.len(),
+                    counters: Vec::new(),
+                });
                 outputs.push(guard);
             }
         }
@@ -315,15 +373,25 @@ impl Compiler<'_> {
         Ok(Some(Program::new(&self.circuit().gates, &outputs)))
     }
 
-    fn invariants(&mut self, conjuncts: &mut [Conjunct]) -> Program {
+    fn invariants(&mut self, conjuncts: &mut [Conjunct], interrupt: &dyn Fn() -> bool) -> Program {
         self.grounder.left_out = None;
         let mut outputs = vec![Lit::TRUE; conjuncts.len()];
-        for (conjunct, doubt) in conjuncts.iter_mut().zip(&mut outputs).filter(|pair| pair.0.left_out.is_none()) {
-            self.circuit().set_budget(MAX_CONJUNCT_WORK);
-            match self.grounder.holds(conjunct.expr, &[], &self.current.values, &[]) {
-                Ok(holds) => *doubt = self.circuit().gates.or(holds.fails, !holds.value),
-                Err(reason) => conjunct.left_out = Some(reason),
+        for is_frugal in [false, true] {
+            self.circuit().is_frugal = is_frugal;
+            for (conjunct, doubt) in conjuncts.iter_mut().zip(&mut outputs) {
+                if conjunct.left_out.is_some() || conjunct.is_frugal != is_frugal {
+                    continue;
+                }
+                self.circuit().set_budget(MAX_CONJUNCT_WORK);
+                match self.grounder.holds(conjunct.expr, &[], &self.current.values, &[]) {
+                    Ok(holds) => *doubt = self.circuit().gates.or(holds.fails, !holds.value),
+                    // Out of time: it is tried again with the next circuit.
+                    Err(_) if interrupt() => {}
+                    Err(reason) if is_frugal => conjunct.left_out = Some(reason),
+                    Err(_) => conjunct.is_frugal = true,
+                }
             }
+            self.grounder.forget();
         }
         Program::new(&self.circuit().gates, &outputs)
     }

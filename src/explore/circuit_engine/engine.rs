@@ -18,16 +18,12 @@ use crate::explore::eval_engine::EvalEngine;
 use crate::explore::task::Task;
 use crate::value::Value;
 
-/// How many of the states that escape are kept to learn from.
-const MAX_EXAMPLES: u64 = 512;
-
 pub struct CircuitEngine<'a> {
     compiled: Arc<Compiled>,
     fallback: Fallback<'a>,
     batch: Batch,
     /// The successors that have not been pushed lately.
     fresh: Vec<u32>,
-    columns: Vec<Lanes>,
 }
 
 /// All that works on values.
@@ -38,6 +34,7 @@ struct Fallback<'a> {
     view: View,
     decoder: Decoder,
     auditor: Auditor,
+    columns: Vec<Lanes>,
     registers: Registers,
 }
 
@@ -72,9 +69,10 @@ impl Fallback<'_> {
         self.unpack(row, &mut state);
         let result = work(self, &state);
         let escapes = &self.compiled.escapes;
-        if escapes.count.fetch_add(1, Relaxed) < MAX_EXAMPLES {
+        if escapes.wants_example() {
             escapes.examples.lock().unwrap_or_else(PoisonError::into_inner).extend(state);
         }
+        escapes.count.fetch_add(1, Relaxed);
         escapes.nanoseconds.fetch_add(start.elapsed().as_nanos() as u64, Relaxed);
         result
     }
@@ -98,20 +96,29 @@ impl Fallback<'_> {
         })
     }
 
-    /// Those of the `lanes` in which an invariant may not hold.
-    fn doubted(&mut self, rows: &[u64], columns: &[Lanes], lanes: Lanes) -> Lanes {
-        let (compiled, words) = (&*self.compiled, self.compiled.words);
-        let mut doubted = columns[words * 64 - 1] & lanes;
-        compiled.invariants.run(columns, &mut self.registers);
+    /// Those of up to [`LANES`] rows in which an invariant may not hold.
+    fn doubted(&mut self, rows: &[u64]) -> Lanes {
+        let (compiled, words) = (&*self.compiled.clone(), self.compiled.words);
+        transpose(rows, words, &mut self.columns);
+        let (lanes, mut doubted) = (Lanes::first(rows.len() / words), self.columns[words * 64 - 1]);
+        compiled.invariants.run(&self.columns, &mut self.registers);
         for index in 0..compiled.conjuncts.len() {
             let unproven = compiled.invariants.output(index, &self.registers) & lanes & !doubted;
             if !unproven.any() {
                 continue;
             }
+            let start = Instant::now();
             for lane in unproven.ones() {
                 let row = &rows[lane * words..][..words];
                 if !self.auditor.passes(compiled, index, row, &mut self.engine.evaluator, &mut self.decoder) {
                     doubted.set(lane);
+                }
+            }
+            if compiled.conjuncts[index].left_out.is_none() {
+                // Another circuit may do better, with more time or with this state as a sample.
+                compiled.escapes.nanoseconds.fetch_add(start.elapsed().as_nanos() as u64, Relaxed);
+                for lane in unproven.ones().take(4).filter(|_| compiled.escapes.wants_example()) {
+                    self.escape(&rows[lane * words..][..words], |_, _| ());
                 }
             }
         }
@@ -128,10 +135,11 @@ impl<'a> CircuitEngine<'a> {
             engine,
             decoder: Decoder::new(&compiled, task.width()),
             auditor: Auditor::new(&compiled, task.width()),
+            columns: Vec::new(),
             registers: Registers::default(),
             compiled: compiled.clone(),
         };
-        CircuitEngine { compiled, fallback, batch: Batch::default(), fresh: Vec::new(), columns: Vec::new() }
+        CircuitEngine { compiled, fallback, batch: Batch::default(), fresh: Vec::new() }
     }
 
     /// Pushes the successors of the parents in `lanes`. The parent in lane 0 has index `first`.
@@ -203,7 +211,7 @@ impl Engine for CircuitEngine<'_> {
         let (words, plan) = (self.compiled.words, self.fallback.task.liveness.as_ref());
         let predicates = plan.map(|plan| [plan.state_predicates.len(), plan.step_predicates.len()]);
         for (rows, first) in parents.words.chunks(LANES * words).zip((0..).step_by(LANES)) {
-            let doubted = &mut |rows: &[u64], columns: &[Lanes], lanes| self.fallback.doubted(rows, columns, lanes);
+            let doubted = &mut |rows: &[u64]| self.fallback.doubted(rows);
             self.batch.expand(&self.compiled, rows, predicates.unwrap_or_default()[1], doubted);
             for &(action, count) in &self.batch.generated {
                 tally.generated[action as usize] += u64::from(count);
@@ -242,8 +250,7 @@ impl Engine for CircuitEngine<'_> {
             return Ok(());
         }
         for (rows, first) in out.words[start..].chunks(LANES * words).zip((0..).step_by(LANES)) {
-            transpose(rows, words, &mut self.columns);
-            for lane in self.fallback.doubted(rows, &self.columns, Lanes::first(rows.len() / words)).ones() {
+            for lane in self.fallback.doubted(rows).ones() {
                 let row = &rows[lane * words..][..words];
                 self.fallback.escape(row, |fallback, state| fallback.engine.admit_one(first + lane, state, tally))?;
             }

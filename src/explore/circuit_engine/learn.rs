@@ -130,6 +130,10 @@ impl<'a> Learner<'a> {
             }
         }
         choices.sort_by(|a, b| a.0.total_cmp(&b.0));
+        // Invariants are checked on the successors that are cut too.
+        if let Some((.., any)) = choices.first().filter(|_| !self.task.model.constraints.is_empty()) {
+            self.samples[reservoir].offer(&mut self.random, any, any);
+        }
         let chosen = choices.into_iter().find(|(_, _, next)| {
             let next = &next[..state.len()];
             self.checks.state_is_within(&mut self.evaluator, next).unwrap_or(false)

@@ -25,7 +25,7 @@ use super::engine::RowSlice;
 use super::search::Search;
 use super::task::Task;
 use super::wave::deal;
-use crate::circuit::{Circuit, Program};
+use crate::circuit::Program;
 use crate::diagnostic::Result;
 use crate::value::Value;
 use compile::{Compiled, compile};
@@ -38,8 +38,7 @@ const MIN_QUEUE: u64 = 192;
 /// Grounding may take this long at the first try, and later this share of what the search has taken.
 const FIRST_ALLOWANCE: f64 = 0.06;
 const LATER_ALLOWANCE: f64 = 0.25;
-/// Roughly, in the units of [`Circuit::set_budget`].
-const WORK_PER_SECOND: f64 = 20e6;
+const FORCED_ALLOWANCE: f64 = 5.0;
 const MIN_WALK: f64 = 0.002;
 /// How many of the last wave's states to learn from.
 const STARTS: usize = 128;
@@ -161,12 +160,11 @@ impl<'a> Chooser<'a> {
         self.learn(search, parents)?;
         self.overheads[0] += start.elapsed().as_secs_f64();
         let grounding = Instant::now();
-        let budget = match search.options.engine {
-            EngineChoice::Circuit => Circuit::DEFAULT_BUDGET,
-            _ => Circuit::DEFAULT_BUDGET.min((seconds * WORK_PER_SECOND) as u64),
-        };
+        let seconds = if search.options.engine == EngineChoice::Circuit { FORCED_ALLOWANCE } else { seconds };
+        let stop = search.options.stop.clone();
+        let interrupt = Arc::new(move || grounding.elapsed().as_secs_f64() > seconds || stop.check().is_err());
         let samples = self.learners.iter().take(2).flat_map(Learner::samples).collect_vec();
-        let result = compile(task, &joint_shapes(task, &self.learners), &samples, self.compiled.as_deref(), budget);
+        let result = compile(task, &joint_shapes(task, &self.learners), &samples, self.compiled.as_deref(), interrupt);
         self.overheads[1] += grounding.elapsed().as_secs_f64();
         let is_hopeless = |compiled: &Compiled| {
             let seconds = compiled.size()[2] as f64 * GATE_SECONDS / search.workers.len() as f64;
