@@ -45,6 +45,7 @@ impl Grounder {
     fn generate(&mut self, body: ExprId, locals: &Locals, state: &[Sym], initial: bool) -> Result<Branches> {
         let found = self.start(locals, state, &[], |grounder| {
             let mut branches = grounder.search(body, Mode { initial, first_only: false, depth: 0 })?;
+            branches.iter_mut().for_each(|branch| branch.next.truncate(grounder.ir.variables.len()));
             for incomplete in branches.extract_if(.., |branch| branch.next.contains(&Sym::UNSET)) {
                 grounder.circuit.fail(incomplete.guard);
             }
@@ -54,7 +55,7 @@ impl Grounder {
     }
 
     fn unassigned(&self, guard: Lit) -> Branch {
-        Branch { guard, next: vec![Sym::UNSET; self.ir.variables.len()] }
+        Branch { guard, next: vec![Sym::UNSET; self.next.len()] }
     }
 
     fn search(&mut self, body: ExprId, mode: Mode) -> Result<Vec<Branch>> {

@@ -197,7 +197,7 @@ impl Circuit {
             for (chosen, condition) in &partial {
                 for &(item, lit) in choice {
                     let both = self.gates.and(*condition, lit);
-                    if is_large && self.is_unlikely(both) {
+                    if is_large && both != Lit::FALSE && self.is_unlikely(both) {
                         self.fail(both);
                     } else if both != Lit::FALSE {
                         longer.push(([chosen, &[item][..]].concat(), both));

@@ -10,13 +10,13 @@ use smallvec::SmallVec;
 
 use super::recursion::Calls;
 use super::symbolic::unsupported;
-use super::{Choices, Circuit, Entry, Lit, Sym};
+use super::{Choices, Circuit, Lit, Sym};
 use crate::diagnostic::{Error, Result};
 use crate::eval::{Evaluator, Uses};
 use crate::library::Op;
 use crate::model::Model;
 use crate::model::ir::{Binder, Env, Expr, ExprId, Ir, Level, LocalId};
-use crate::value::{MAX_SET_SIZE, Value, deeper};
+use crate::value::{Value, deeper};
 
 /// Like [`Env`], with symbolic values.
 pub type Locals = [(LocalId, Sym)];
@@ -106,7 +106,7 @@ impl Grounder {
         next: &[Sym],
         work: impl FnOnce(&mut Grounder) -> Result<T>,
     ) -> Result<Grounded<T>> {
-        let count = self.ir.variables.len();
+        let count = self.ir.variables.len() + self.ir.hidden.len();
         let padded = |state: &[Sym]| state.iter().copied().chain(std::iter::repeat(Sym::UNSET)).take(count).collect();
         (self.current, self.next, self.calls) = (padded(state), padded(next), Calls::default());
         self.locals.resize(self.ir.locals.len(), (Sym::UNDEFINED, Lit::TRUE));
@@ -178,9 +178,6 @@ impl Grounder {
             _ if let Some(&value) = node.constant.get() => return Ok(Sym::Const(value)),
             Expr::Const(value) => return Ok(Sym::Const(value)),
             Expr::Var(variable) => self.current[variable],
-            Expr::NextVar(variable) if variable >= self.next.len() => {
-                return Err(unsupported("a circuit cannot hold an ENABLED whose variables stand for expressions"));
-            }
             Expr::NextVar(variable) => self.next[variable],
             Expr::Local(local) if let Some(definition) = self.ir.local(local).definition => {
                 return self.remembered(definition, false);
@@ -213,7 +210,8 @@ impl Grounder {
 
     pub(super) fn remembered(&mut self, id: ExprId, guard: bool) -> Result<Sym> {
         let (key, uses) = self.key(id);
-        let is_concrete = key.1.iter().all(|input| input.constant().is_some());
+        let reads_hidden = uses.next_variables.last().is_some_and(|&variable| variable >= self.ir.variables.len());
+        let is_concrete = !reads_hidden && key.1.iter().all(|input| input.constant().is_some());
         let key = (key, guard);
         if let Some(&(value, fails, cut_for)) = self.memos.get(&key)
             && self.calls.can_reuse(cut_for)
@@ -239,7 +237,9 @@ impl Grounder {
     fn concretely(&mut self, id: ExprId, uses: &Uses) -> Sym {
         let value = |sym: &Sym| sym.constant().unwrap_or(Value::UNSET);
         let env = uses.locals.iter().map(|&local| (local, value(&self.locals[local.0 as usize].0))).collect();
-        let [state, next] = [&self.current, &self.next].map(|state| state.iter().map(value).collect::<Vec<_>>());
+        let count = self.ir.variables.len();
+        let [state, next] =
+            [&self.current, &self.next].map(|state| state[..count].iter().map(value).collect::<Vec<_>>());
         self.circuit.count_steps(4);
         let order_uses = self.evaluator.order_uses();
         let result = self.evaluator.value(id, &env, &state, &next);
@@ -294,7 +294,7 @@ impl Grounder {
     }
 
     /// Does `test` hold for each item whose condition does? Unless `exhaustive`, it stops at the first that fails it.
-    fn each<T>(
+    pub(super) fn each<T>(
         &mut self,
         items: impl IntoIterator<Item = (Lit, T)>,
         exhaustive: bool,
@@ -388,84 +388,6 @@ impl Grounder {
         }
         let (left, right) = (self.eval(left)?, self.eval(right)?);
         self.circuit.equal(left, right)
-    }
-
-    /// The settled value of `body` for each element.
-    fn images(&mut self, local: LocalId, elements: Vec<(Lit, Sym)>, body: ExprId) -> Result<Vec<(Lit, Sym)>> {
-        let image = |(present, element): (Lit, Sym)| {
-            let image = self.under(present, |g| g.with(local, element, |g| g.settled(body)))?;
-            Ok((present, image.unwrap_or(Sym::UNDEFINED)))
-        };
-        elements.into_iter().map(image).collect()
-    }
-
-    fn bind(&mut self, binder: Binder, local: LocalId, domain: ExprId, body: ExprId, guard: bool) -> Result<Sym> {
-        let domain = self.eval(domain)?;
-        let holds = |grounder: &mut Grounder, element: Sym, guard: bool| {
-            grounder.circuit.spend(1)?;
-            grounder.with(local, element, |grounder| grounder.test(body, guard))
-        };
-        if matches!(binder, Binder::Forall | Binder::Exists | Binder::Map) {
-            let (elements, in_order) = self.circuit.elements(domain)?;
-            return Ok(match binder {
-                Binder::Forall => Sym::bool(self.each(elements, !in_order, |g, x| holds(g, x, guard))?),
-                Binder::Exists => Sym::bool(!self.each(elements, guard || !in_order, |g, x| Ok(!holds(g, x, guard)?))?),
-                _ => {
-                    let images = self.images(local, elements, body)?;
-                    self.circuit.collect(images)?
-                }
-            });
-        }
-        if binder != Binder::Choose && self.circuit.size_bound(domain).is_none_or(|size| size > MAX_SET_SIZE as u64) {
-            return Err(unsupported("a circuit cannot go through a set that may be infinite"));
-        }
-        let members = self.circuit.members(domain)?;
-        if binder == Binder::Function {
-            let elements = members.iter().map(|member| (member.1, Sym::Const(member.0))).collect();
-            let images = members.iter().zip(self.images(local, elements, body)?);
-            let entries = images.map(|(member, (present, value))| Entry { key: member.0, present, value });
-            return Ok(self.circuit.function(entries.collect()));
-        }
-        let (mut rows, mut none_yet) = (Vec::new(), Lit::TRUE);
-        // A second witness shows that the choice went by the order.
-        let has_rivals = binder == Binder::Choose && self.circuit.order_matters(&members);
-        for &(value, present) in members.iter() {
-            let reached = if has_rivals { present } else { self.circuit.gates.and(present, none_yet) };
-            let passes = self.under(reached, |g| holds(g, Sym::Const(value), false))?.unwrap_or(Lit::FALSE);
-            let passes = self.circuit.gates.and(present, passes);
-            rows.push((value, self.circuit.gates.and(passes, none_yet)));
-            if has_rivals {
-                self.circuit.fail_if_both(passes, !none_yet);
-            }
-            if binder == Binder::Choose {
-                none_yet = self.circuit.gates.and(none_yet, !passes);
-            }
-        }
-        if binder == Binder::Filter {
-            return Ok(self.circuit.set(rows));
-        }
-        self.circuit.fail(none_yet);
-        Ok(self.circuit.one_of(rows))
-    }
-
-    /// The items of a sequence, or the elements of a set in ascending order.
-    fn fold_items(&mut self, over: Sym) -> Result<Vec<(Lit, Sym)>> {
-        let circuit = &mut self.circuit;
-        let over = circuit.settled(over)?;
-        let parts = circuit.parts(over)?;
-        let mut items = Vec::new();
-        if parts.is_function != Lit::FALSE {
-            let places = circuit.under(!parts.is_set, |circuit| circuit.items(over))?;
-            items.extend(places.into_iter().map(|place| (circuit.gates.and(parts.is_function, place.0), place.1)));
-        }
-        let members = circuit.under(!parts.is_function, |circuit| circuit.members(over))?;
-        if circuit.order_matters(&members) {
-            let size = circuit.count(&members)?;
-            let several = circuit.less(Op::Less, Sym::Const(Value::int(1)), size)?;
-            circuit.fail_if_both(parts.is_set, several);
-        }
-        items.extend(members.iter().map(|member| (circuit.gates.and(parts.is_set, member.1), Sym::Const(member.0))));
-        Ok(items)
     }
 
     fn except(&mut self, function: Sym, path: &[ExprId], old: LocalId, value: ExprId) -> Result<Sym> {

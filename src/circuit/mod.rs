@@ -9,6 +9,7 @@
 
 mod actions;
 mod arithmetic;
+mod binders;
 mod cases;
 mod choices;
 mod compare;

@@ -114,6 +114,44 @@ fn where_a_value_outgrows_what_was_learned() {
 }
 
 #[test]
+fn on_integers_held_in_binary() {
+    let spec = r"
+        VARIABLE at
+        Init == at \in [x : -30..40, y : {0, 70}]
+        Next == \/ at.x + at.y < 130 /\ at' = [at EXCEPT !.y = @ + 1]
+                \/ at.y % 4 = 3 /\ at.x > -30 /\ at' = [x |-> at.x - 1, y |-> at.y \div 2]
+                \/ at.x - at.y = 7 /\ at' = [x |-> at.y, y |-> at.x]
+        Step == [][at'.x <= at.x]_at";
+    let folder = Folder::with_spec(spec, "INIT Init NEXT Next PROPERTY Step CHECK_DEADLOCK FALSE");
+    let (result, explanation) = agreed(&folder, "Test.tla");
+    assert!(result["result"] == "ok" && result["distinct"].as_u64() > Some(5000), "{result}");
+    assert!(explanation.contains("15 atoms"), "{explanation}");
+}
+
+#[test]
+fn where_enabled_looks_through_an_instance() {
+    let spec = r"
+        VARIABLE s
+        Init == s = {}
+        Next == \E n \in 1..8 : n \notin s /\ s' = s \cup {n}
+        Spec == Init /\ [][Next]_s /\ WF_s(Next)
+        Abstract == INSTANCE Counter WITH count <- Cardinality(s)
+        Refines == Abstract!Spec";
+    let folder = Folder::with_spec(spec, "SPECIFICATION Spec PROPERTY Refines CHECK_DEADLOCK FALSE");
+    for (limit, expected) in [(8, "ok"), (9, "liveness")] {
+        let next = format!(r"Next == count < {limit} /\ count' = count + 1");
+        let spec = r"Spec == count = 0 /\ [][Next]_count /\ WF_count(Next)";
+        folder.write(
+            "Counter.tla",
+            &format!("---- MODULE Counter ----\nEXTENDS Naturals\nVARIABLE count\n{next}\n{spec}\n===="),
+        );
+        let (result, explanation) = agreed(&folder, "Test.tla");
+        assert_eq!(result["result"], expected);
+        assert!(explanation.contains("\"0 states escaped"), "{explanation}");
+    }
+}
+
+#[test]
 fn where_a_part_does_not_ground() {
     let spec = r"
         VARIABLE s

@@ -25,6 +25,8 @@ use crate::value::Value;
 /// Wider rows would cost more than the evaluator does.
 const MAX_ATOMS: usize = 1 << 15;
 
+/// How many of the states that escape are kept to learn from.
+const MAX_EXAMPLES: u64 = 512;
 /// A conjunct that takes more work than this to ground would run faster on the evaluator.
 const MAX_CONJUNCT_WORK: u64 = 400_000;
 
@@ -89,7 +91,7 @@ pub struct Escapes {
 
 impl Escapes {
     pub fn wants_example(&self) -> bool {
-        self.count.load(Ordering::Relaxed) < 512
+        self.count.load(Ordering::Relaxed) < MAX_EXAMPLES
     }
 }
 

@@ -40,6 +40,8 @@ const FIRST_ALLOWANCE: f64 = 0.06;
 const LATER_ALLOWANCE: f64 = 0.25;
 const FORCED_ALLOWANCE: f64 = 5.0;
 const MIN_WALK: f64 = 0.002;
+/// Learning gets this many escapes before their share can count against the circuit.
+const MIN_ESCAPES: f64 = 8192.0;
 /// How many of the last wave's states to learn from.
 const STARTS: usize = 128;
 /// How many blocks of the waiting states to learn the shapes of.
@@ -80,6 +82,7 @@ pub struct Chooser<'a> {
     overheads: [f64; 3],
     /// The states that escaped from earlier circuits, and the seconds that they took one worker.
     escaped: (u64, f64),
+    escaped_before_stint: u64,
 }
 
 /// Why no circuit can run this search, if none can.
@@ -106,6 +109,7 @@ impl Default for Chooser<'_> {
             log: Vec::new(),
             overheads: [0.0; 3],
             escaped: (0, 0.0),
+            escaped_before_stint: 0,
         }
     }
 }
@@ -132,13 +136,16 @@ impl<'a> Chooser<'a> {
             if is_due {
                 self.next_try = 4.0 * outlook.max(FIRST_ALLOWANCE);
                 self.rebuild(search, parents, (LATER_ALLOWANCE * outlook).max(FIRST_ALLOWANCE))?;
-                self.stint = Stint::new(search.expanded);
+                (self.stint, self.escaped_before_stint) = (Stint::new(search.expanded), self.escaped.0);
             }
             return Ok(());
         };
         let escape_seconds = compiled.escapes.nanoseconds.load(Relaxed) as f64 / 1e9 / search.workers.len() as f64;
-        if !is_forced && self.stint.seconds() > states * self.evaluator_seconds + 3.0 * self.compile_seconds + FIRST_TRY
-        {
+        let slack = 3.0 * self.compile_seconds + FIRST_TRY;
+        let is_slower = self.stint.seconds() > states * self.evaluator_seconds + slack;
+        // An escape costs more than a step of the evaluator, whatever that was once measured at.
+        let mostly_escapes = self.escapes().0 as f64 > self.escaped_before_stint as f64 + 0.75 * states + MIN_ESCAPES;
+        if !is_forced && (is_slower || mostly_escapes) {
             self.note(search, "back to the evaluator, which is faster".into());
             self.next_try = self.next_try.max(4.0 * elapsed);
             self.install(search, None)?;
@@ -167,7 +174,10 @@ impl<'a> Chooser<'a> {
         let result = compile(task, &joint_shapes(task, &self.learners), &samples, self.compiled.as_deref(), interrupt);
         self.overheads[1] += grounding.elapsed().as_secs_f64();
         let is_hopeless = |compiled: &Compiled| {
-            let seconds = compiled.size()[2] as f64 * GATE_SECONDS / search.workers.len() as f64;
+            let per_step: usize = compiled.constraints.iter().chain(&compiled.steps).map(Program::gate_count).sum();
+            let steps = search.counts.generated as f64 / search.counts.distinct as f64;
+            let seconds =
+                (compiled.size()[2] as f64 + steps * per_step as f64) * GATE_SECONDS / search.workers.len() as f64;
             search.options.engine == EngineChoice::Auto && seconds > self.evaluator_seconds
         };
         match result {
