@@ -150,6 +150,7 @@ impl Session {
             let line = lines.next(if input.is_empty() { "tla> " } else { "...> " });
             match &line {
                 Line::Text(text) => input += &format!("{}\n", text.trim_start_matches('\u{feff}')),
+                Line::Cancelled => input.clear(),
                 Line::End => {}
             }
             let goes_on = matches!(&line, Line::Text(text) if !text.trim().is_empty());
@@ -184,26 +185,44 @@ fn awaits_definition(input: &str) -> bool {
 
 enum Line {
     Text(String),
+    /// Ctrl-C
+    Cancelled,
     End,
 }
 
-/// Standard input, with prompts on a terminal.
-struct Lines(bool);
+/// Standard input; on a terminal, with line editing and a history that outlasts the session.
+struct Lines(Option<(rustyline::DefaultEditor, Option<PathBuf>)>);
 
 impl Lines {
     fn new() -> Result<Lines, Failure> {
-        Ok(Lines(std::io::stdin().is_terminal()))
+        if !std::io::stdin().is_terminal() {
+            return Ok(Lines(None));
+        }
+        let mut editor = rustyline::DefaultEditor::new()
+            .map_err(|error| Diagnostic::new(ErrorKind::Config, format!("cannot use the terminal: {error}")))?;
+        let history = std::env::home_dir().map(|home| home.join(".endive_history"));
+        history.iter().for_each(|path| _ = editor.load_history(path));
+        report::note("Type an expression, a definition or EXTENDS. Ctrl-D ends.");
+        Ok(Lines(Some((editor, history))))
     }
 
     fn is_terminal(&self) -> bool {
-        self.0
+        self.0.is_some()
     }
 
     fn next(&mut self, prompt: &str) -> Line {
-        if self.0 {
-            eprint!("{prompt}");
+        let Some((editor, history)) = &mut self.0 else {
+            let line = std::io::stdin().lock().split(b'\n').next().and_then(Result::ok);
+            return line.map_or(Line::End, |bytes| Line::Text(String::from_utf8_lossy(&bytes).into()));
+        };
+        match editor.readline(prompt) {
+            Ok(line) => {
+                _ = editor.add_history_entry(&line);
+                history.iter().for_each(|path| _ = editor.append_history(path));
+                Line::Text(line)
+            }
+            Err(rustyline::error::ReadlineError::Interrupted) => Line::Cancelled,
+            Err(_) => Line::End,
         }
-        let line = std::io::stdin().lock().split(b'\n').next().and_then(Result::ok);
-        line.map_or(Line::End, |bytes| Line::Text(String::from_utf8_lossy(&bytes).into()))
     }
 }
