@@ -8,7 +8,7 @@ use crate::diagnostic::{Diagnostic, ErrorKind, Result};
 use crate::eval::effects::{Effects, is_fixed_key};
 use crate::eval::{self, Action, Evaluator};
 use crate::library::Effect;
-use crate::model::ir::{Expr, Ir};
+use crate::model::ir::{Expr, Level};
 use crate::model::{Behaviour, Model};
 
 pub struct Task<'a> {
@@ -33,14 +33,29 @@ pub fn behaviour_of(model: &Model) -> Result<&Behaviour> {
 }
 
 /// Does any step depend on more than its state and its level?
-fn is_stateful(ir: &Ir) -> bool {
+fn is_stateful(model: &Model, behaviour: &Behaviour, evaluator: &mut Evaluator) -> bool {
+    let ir = &model.ir;
     let is_fixed = |arg| matches!(ir.expr(ir.unwrapped(arg)), Expr::Const(key) if is_fixed_key(*key));
-    ir.nodes.iter().any(|node| match &node.expr {
-        Expr::Effect(Effect::Print | Effect::PrintT, _) => false,
-        Expr::Effect(Effect::TlcGet, args) => !is_fixed(args[0]),
-        Expr::Effect(..) => true,
-        _ => false,
-    })
+    let properties = model.initial_properties.iter().chain(&model.temporal_properties).map(|formula| formula.expr);
+    let roots = model.step_formulas().chain(properties).chain([behaviour.init]).chain(behaviour.fairness.clone());
+    let mut found = false;
+    ir.walk(roots, |id| {
+        let uses = evaluator.uses(id);
+        match ir.expr(id) {
+            // A constant definition is evaluated once for all workers.
+            Expr::Named { args, .. }
+                if args.is_empty() && ir.level(id) == Level::Constant && uses.locals.is_empty() =>
+            {
+                return uses.volatile;
+            }
+            Expr::Effect(Effect::Print | Effect::PrintT, _) => {}
+            Expr::Effect(Effect::TlcGet, args) => found |= !is_fixed(args[0]),
+            Expr::Effect(..) => found = true,
+            _ => {}
+        }
+        uses.impure
+    });
+    found
 }
 
 impl<'a> Task<'a> {
@@ -62,7 +77,7 @@ impl<'a> Task<'a> {
             audits_every_state: split_by_order || has_asymmetric_constant(model, &symmetry, evaluator),
             symmetry: Arc::new(symmetry),
             liveness,
-            is_stateful: is_stateful(&model.ir),
+            is_stateful: is_stateful(model, behaviour, evaluator),
             effects: evaluator.effects().clone(),
         })
     }

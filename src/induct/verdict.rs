@@ -104,8 +104,9 @@ pub fn includes(ir: &Ir, whole: &Formula, part: &Formula) -> bool {
 
 /// Is the conjunction of `type_invariant` and `lemmas` inductive? The `CONSTRAINT` is assumed only if it must be.
 pub fn check(model: &Model, type_invariant: &Formula, lemmas: &[Formula], setup: &Setup) -> Result<Outcome> {
-    if let Err(explore::Verdict::Assumption(error) | explore::Verdict::Error(error)) =
-        check_constant_formulas(&model.assumptions, "assumption", &mut quiet_evaluator(&model.ir))
+    if let Err(
+        explore::Verdict::Assumption(error) | explore::Verdict::AssumptionError(error) | explore::Verdict::Error(error),
+    ) = check_constant_formulas(&model.assumptions, "assumption", &mut quiet_evaluator(&model.ir))
     {
         return Err(error);
     }

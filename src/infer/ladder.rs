@@ -14,9 +14,24 @@ struct Rung {
 const GRAMMAR_STEPS: u64 = 32 << 20;
 
 const MINED: [Rung; 3] = [
-    Rung { reach: Reach { weight: 0.7, pairs: false, per_scope: 400 }, max_variables: 4, max_literals: 6, steps: 32 << 20 },
-    Rung { reach: Reach { weight: 0.95, pairs: true, per_scope: 800 }, max_variables: 5, max_literals: 6, steps: 64 << 20 },
-    Rung { reach: Reach { weight: 1.3, pairs: true, per_scope: 2000 }, max_variables: 6, max_literals: 7, steps: 256 << 20 },
+    Rung {
+        reach: Reach { weight: 0.7, pairs: false, per_scope: 400 },
+        max_variables: 4,
+        max_literals: 6,
+        steps: 32 << 20,
+    },
+    Rung {
+        reach: Reach { weight: 0.95, pairs: true, per_scope: 800 },
+        max_variables: 5,
+        max_literals: 6,
+        steps: 64 << 20,
+    },
+    Rung {
+        reach: Reach { weight: 1.3, pairs: true, per_scope: 2000 },
+        max_variables: 6,
+        max_literals: 7,
+        steps: 256 << 20,
+    },
 ];
 
 pub struct Ladder {
@@ -37,7 +52,9 @@ impl Ladder {
         let next = if let Some(&(grammar, more)) = own.get(self.climbed) {
             (Language { max_literals: grammar.max_literals + more, ..grammar.clone() }, GRAMMAR_STEPS)
         } else {
-            let rung = MINED.get(self.climbed - own.len() + super::knob("RUNG", 0.0) as usize).filter(|_| !self.only_grammar)?;
+            let rung = MINED
+                .get(self.climbed - own.len() + super::knob("RUNG", 0.0) as usize)
+                .filter(|_| !self.only_grammar)?;
             let mut language = Language {
                 families: vec![mine::family(survey, vocabulary, rung.reach, rung.max_variables)],
                 max_literals: rung.max_literals,

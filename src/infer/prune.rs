@@ -6,8 +6,8 @@
 use itertools::Itertools;
 
 use super::search::Round;
-use super::{Event, State};
 use super::strengthen::{Inference, Lemma};
+use super::{Event, State};
 use crate::diagnostic::Result;
 use crate::induct::{LemmaId, Step};
 
@@ -49,7 +49,9 @@ impl Inference<'_> {
             let mut round = Round::new(0, !0, states);
             for found in searcher.exclude_more(&mut self.evidence, &mut round, required, &self.stop)? {
                 let before = self.active();
-                let Some(new) = self.adopt(self.phrase(&found.clause), Some(found.clause), found.cost, None)? else { continue };
+                let Some(new) = self.adopt(self.phrase(&found.clause), Some(found.clause), found.cost, None)? else {
+                    continue;
+                };
                 if before.contains(&new) {
                     continue;
                 }
@@ -61,7 +63,10 @@ impl Inference<'_> {
                 if self.active().len() < before.len() {
                     break;
                 }
-                self.lemmas.iter_mut().enumerate().for_each(|(index, lemma)| lemma.active = before.contains(&LemmaId(index)));
+                self.lemmas
+                    .iter_mut()
+                    .enumerate()
+                    .for_each(|(index, lemma)| lemma.active = before.contains(&LemmaId(index)));
                 self.instances[0].support = support;
             }
         }
@@ -71,7 +76,8 @@ impl Inference<'_> {
     fn ctis_without(&mut self, lemma: LemmaId, count: usize) -> Result<Vec<State>> {
         let assumed = self.assumed().into_iter().filter(|&other| other != lemma).collect_vec();
         let instance = &mut self.instances[0];
-        let users = instance.support.iter().filter(|(node, support)| support.contains(&lemma) && assumed.contains(&node.0));
+        let users =
+            instance.support.iter().filter(|(node, support)| support.contains(&lemma) && assumed.contains(&node.0));
         for (goal, family) in users.map(|(node, _)| *node).collect_vec() {
             let near = instance.some_states(count, &mut self.random);
             if let Step::Ctis(ctis) = instance.checker.consecution(&assumed, goal, family, &near)? {
@@ -107,7 +113,9 @@ impl Inference<'_> {
                     self.deactivate(lemma);
                     let Lemma { clause, rounds, .. } = &mut self.lemmas[lemma.0];
                     let penalty = super::knob("PENALTY", 0.2) * std::mem::take(rounds) as f32;
-                    clause.iter().for_each(|clause| *self.evidence.penalties.entry(clause.clone()).or_default() += penalty);
+                    clause
+                        .iter()
+                        .for_each(|clause| *self.evidence.penalties.entry(clause.clone()).or_default() += penalty);
                 }
             }
         }
@@ -120,7 +128,7 @@ impl Inference<'_> {
         while let Some((index, (goal, family))) = self.open_node(&self.needed(instances), instances) {
             self.stop.check()?;
             let active = self.assumed();
- match self.instances[index].checker.consecution(&active, goal, family, &[])? {
+            match self.instances[index].checker.consecution(&active, goal, family, &[])? {
                 Step::Holds(support) => _ = self.instances[index].support.insert((goal, family), support),
                 _ if self.is_goal(goal) => return Ok(false),
                 _ => self.deactivate(goal),

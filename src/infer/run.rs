@@ -341,9 +341,10 @@ fn solve(
     }
     let found = inference.active();
     inference.prune(1)?;
- if inference.active().len() <= MAX_MERGED && super::knob("MERGE", 1.0) > 0.0 {
- inference.merge()?;
- inference.prune(1)?; }
+    if inference.active().len() <= MAX_MERGED && super::knob("MERGE", 1.0) > 0.0 {
+        inference.merge()?;
+        inference.prune(1)?;
+    }
     if let Ok((_, changes)) = larger {
         let (kept, support) = (inference.active(), inference.instances[0].support.clone());
         let attempt = inference.strengthen(2, inference.ladder.climbed + LARGER_RUNGS)?;

@@ -242,6 +242,21 @@ impl Ir {
         &self.recursives[id.0 as usize]
     }
 
+    /// Visits each node that the `roots` can reach once, through definitions too. `enter` says whether to go inside.
+    pub fn walk(&self, roots: impl IntoIterator<Item = ExprId>, mut enter: impl FnMut(ExprId) -> bool) {
+        let (mut pending, mut visited) = (Vec::from_iter(roots), hashbrown::HashSet::new());
+        while let Some(id) = pending.pop() {
+            if visited.insert(id) && enter(id) {
+                pending.extend(self.expr(id).children());
+                match self.expr(id) {
+                    Expr::Local(local) => pending.extend(self.local(*local).definition),
+                    Expr::Call(callee, _) => pending.push(self.recursive(*callee).body),
+                    _ => {}
+                }
+            }
+        }
+    }
+
     /// The expression behind any names, `Let`s and `Let` locals.
     pub fn unwrapped(&self, mut id: ExprId) -> ExprId {
         loop {

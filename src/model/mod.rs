@@ -72,3 +72,12 @@ pub struct Model {
     pub warnings: Vec<crate::diagnostic::Diagnostic>,
     pub lowering: Arc<Lowering>,
 }
+
+impl Model {
+    /// What the search evaluates on each state or step, from `Next` to the `VIEW`.
+    pub fn step_formulas(&self) -> impl Iterator<Item = ExprId> {
+        let lists = [&self.invariants, &self.constraints, &self.action_constraints, &self.action_properties];
+        let formulas = lists.into_iter().flatten().chain(&self.view).map(|formula| formula.expr);
+        formulas.chain(self.behaviour.iter().map(|behaviour| behaviour.next))
+    }
+}

@@ -37,8 +37,8 @@ pub struct Reach {
     pub weight: f32,
     /// Are there quantifiers over two predicates?
     pub pairs: bool,
- /// The lightest plain predicates over each choice of variables that are kept.
- pub per_scope: usize,
+    /// The lightest plain predicates over each choice of variables that are kept.
+    pub per_scope: usize,
 }
 
 struct Miner<'a> {
@@ -104,9 +104,11 @@ impl Miner<'_> {
                 whole.args.iter().copied().filter(|&variable| self.is_plain(sorts[variable as usize])).collect_vec();
             for hidden in hideable.into_iter().powerset().skip(1) {
                 let weight = atom.weight + QUANTIFIER + 0.05 * hidden.len() as f32;
- // Few predicates are worth a quantifier, and there are many.
- if weight <= self.reach.weight.min(MAX_PROJECTED) {
-                    let some = hidden.iter().fold(whole.clone(), |body, &variable| self.vocabulary.exists(&sorts, variable, &[body]));
+                // Few predicates are worth a quantifier, and there are many.
+                if weight <= self.reach.weight.min(MAX_PROJECTED) {
+                    let some = hidden
+                        .iter()
+                        .fold(whole.clone(), |body, &variable| self.vocabulary.exists(&sorts, variable, &[body]));
                     projected.push(Atom { surcharge: [WITNESS, 0.0], ..Atom::new(some, weight) });
                     if let [variable] = hidden[..]
                         && self.survey.range(sorts[variable as usize]).is_some_and(|range| range.role == Role::Domain)
