@@ -1,37 +1,20 @@
-//! From the IR to terms: gives each local a slot, folds constants, and puts memos on the costly terms.
+//! From the IR to terms: gives each local a slot, folds constants, and shares what definitions allow.
 
 use std::sync::Arc;
 
 use hashbrown::HashMap;
 
-use super::inputs::{Inputs, Path};
+use super::compiled::{Compiled, codes, unsetting};
 use super::machine::{BUILD_COST, Machine};
-use super::memo::{MAX_INPUTS, Memo};
-use super::sieve::SieveKey;
-use super::term::{Bind, Code, Node, Routine, RoutineBody, Slot, Term};
+use super::term::{Bind, Code, Routine, RoutineBody, Slot, Term};
 use super::uses::{Uses, UsesCache};
 use crate::model::ir::{Binder, Env, Expr, ExprId, Ir, Level, LocalId, RecursiveId};
 use crate::value::{Value, deeper};
 
 /// The work allowed for folding one constant before it is known to be needed.
 const FOLDING_WORK: u64 = 20_000;
-/// Levels of nesting between two checks of the stack.
-const NESTING_PER_CHECK: u32 = 24;
 /// A guess at how often a loop's body runs.
 const LOOP_FACTOR: u64 = 4;
-/// What a derived input costs to read, as it is remembered itself.
-const DERIVED_COST: u64 = 4;
-
-/// A term, and what the compiler knows about it.
-#[derive(Clone)]
-pub(super) struct Compiled {
-    pub code: Code,
-    pub inputs: Inputs,
-    pub cost: u64,
-    pub impure: bool,
-    height: u32,
-}
-
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) enum Binding {
     Const(Value),
@@ -68,6 +51,9 @@ struct Deferred {
 /// A recursive definition, whether it assigns, and the bindings of its free locals.
 type RoutineKey = (RecursiveId, States, bool, Vec<Option<Binding>>);
 
+/// A sieve's domain and conditions, and the values of the constant locals in them.
+type SieveKey = (States, Vec<ExprId>, Vec<Binding>);
+
 pub(super) struct Compiler {
     pub ir: Arc<Ir>,
     pub machine: Machine,
@@ -80,76 +66,10 @@ pub(super) struct Compiler {
     uses: UsesCache,
     /// Definitions without free locals, so that all their uses share code and memos.
     shared: HashMap<(ExprId, States, bool), Compiled>,
-
     routines: HashMap<RoutineKey, usize>,
     pub sieves: HashMap<SieveKey, Compiled>,
     /// Inside a routine, `Let`s from outside are evaluated by name: their slots may belong to another call.
     in_routine: bool,
-}
-
-impl Compiled {
-    pub fn constant(&self) -> Option<Value> {
-        if let Term::Const(value) = self.code.term { Some(value) } else { None }
-    }
-
-    pub fn path(&self) -> Option<Path> {
-        match &self.code.term {
-            Term::Slot(slot) => Some(Path::slot(*slot)),
-            Term::Path { path, .. } => Some(path.clone()),
-            _ => None,
-        }
-    }
-
-    pub fn leaf(term: Term, origin: ExprId) -> Compiled {
-        let mut inputs = Inputs::default();
-        let mut cost = 0;
-        match &term {
-            Term::Slot(slot) => inputs.add(&Path::slot(*slot)),
-            Term::Path { path, .. } => {
-                inputs.add(path);
-                cost = path.size() as u64;
-            }
-            _ => {}
-        }
-        Compiled { code: Arc::new(Node { term, origin, names: Vec::new() }), inputs, cost, impure: false, height: 0 }
-    }
-
-    /// A term over `parts`, before folding and memos.
-    pub fn over<'a>(term: Term, origin: ExprId, parts: impl IntoIterator<Item = &'a Compiled>) -> Compiled {
-        let mut whole = Compiled { cost: 1, ..Compiled::leaf(term, origin) };
-        for part in parts {
-            whole.inputs.merge(&part.inputs);
-            whole.cost = whole.cost.saturating_add(part.cost);
-            whole.impure |= part.impure;
-            whole.height = whole.height.max(part.height + 1);
-        }
-        whole
-    }
-
-    pub fn costing(self, extra: u64) -> Compiled {
-        Compiled { cost: self.cost.saturating_add(extra), ..self }
-    }
-
-    pub fn hiding(self, slots: &[Slot]) -> Compiled {
-        Compiled { inputs: self.inputs.outside(&|slot| slots.contains(&slot)), ..self }
-    }
-
-    /// Lets the terms around this one be remembered by its value, in place of its inputs. It must read no `Let` from outside.
-    pub fn into_input(self) -> Compiled {
-        if self.impure || self.constant().is_some() {
-            return self;
-        }
-        Compiled { inputs: self.inputs.behind(self.code.clone()), cost: DERIVED_COST, ..self }
-    }
-
-    fn wrapped(self, wrap: impl FnOnce(Code) -> Term) -> Compiled {
-        let origin = self.code.origin;
-        Compiled { code: Arc::new(Node { term: wrap(self.code), origin, names: Vec::new() }), ..self }
-    }
-}
-
-pub(super) fn codes(parts: &[Compiled]) -> Box<[Code]> {
-    parts.iter().map(|part| part.code.clone()).collect()
 }
 
 impl Compiler {
@@ -324,10 +244,8 @@ impl Compiler {
     }
 
     /// Folds a term that reads nothing, and remembers the results of one that costs more than a lookup.
-    pub fn finish(&mut self, mut compiled: Compiled) -> Compiled {
-        let (paths, derived): (_, Box<[Code]>) =
-            (compiled.inputs.paths(), compiled.inputs.derived().cloned().collect());
-        if !compiled.impure && paths.is_empty() && derived.is_empty() {
+    pub fn finish(&mut self, compiled: Compiled) -> Compiled {
+        if !compiled.impure && compiled.inputs.paths().is_empty() && compiled.inputs.derived().next().is_none() {
             self.machine.work_limit = self.machine.work + FOLDING_WORK;
             let order_uses = self.machine.order_uses;
             let folded = self.machine.value(&compiled.code);
@@ -340,18 +258,7 @@ impl Compiler {
                 return Compiled::leaf(Term::Const(value), compiled.code.origin);
             }
         }
-        let lookup_cost =
-            2 + DERIVED_COST * derived.len() as u64 + paths.iter().map(|path| path.size() as u64).sum::<u64>();
-        if !compiled.impure && paths.len() + derived.len() <= MAX_INPUTS && compiled.cost > lookup_cost + 3 {
-            drop_inner_memos(&mut compiled);
-            self.machine.memos.push(Memo::default());
-            let (table, paths) = (self.machine.memos.len() - 1, compiled.inputs.paths().into());
-            compiled = compiled.wrapped(|body| Term::Memo { table, paths, derived, body });
-        }
-        if compiled.height > NESTING_PER_CHECK {
-            compiled = Compiled { height: 0, ..compiled.wrapped(Term::Deeper) };
-        }
-        compiled
+        compiled.remembered(&mut self.machine.memos)
     }
 
     pub fn binder(
@@ -527,42 +434,5 @@ impl Compiler {
         self.machine.routines[number] =
             Some(Arc::new(Routine { name: definition.name.clone(), slots: first..self.slot_count(), body }));
         (number, reads)
-    }
-}
-
-fn unsetting(slots: Vec<Slot>, mut body: Compiled) -> Compiled {
-    if slots.is_empty() || body.constant().is_some() {
-        return body;
-    }
-    let node = Arc::make_mut(&mut body.code);
-    match &mut node.term {
-        Term::Let { slots: inner, .. } => *inner = [&inner[..], &slots].concat().into(),
-        // A hit then costs no unsetting.
-        Term::Memo { body, .. } => {
-            *body = Arc::new(Node {
-                term: Term::Let { slots: slots.into(), body: body.clone() },
-                origin: node.origin,
-                names: Vec::new(),
-            });
-        }
-        _ => return body.wrapped(|body| Term::Let { slots: slots.into(), body }),
-    }
-    body
-}
-
-/// An operand's memo with the same inputs as the whole would miss whenever the whole does.
-fn drop_inner_memos(whole: &mut Compiled) {
-    let operands: &mut [Code] = match &mut Arc::make_mut(&mut whole.code).term {
-        Term::Op(_, all) | Term::And(all) | Term::Or { items: all, .. } => all,
-        Term::Not(only) | Term::Except { function: only, .. } => std::slice::from_mut(only),
-        _ => return,
-    };
-    for operand in operands {
-        if let Term::Memo { paths, derived, body, .. } = &operand.term
-            && operand.names.is_empty()
-            && whole.inputs.same_as(paths, derived)
-        {
-            *operand = body.clone();
-        }
     }
 }

@@ -1,6 +1,7 @@
 //! From an action, or an initial predicate, to the steps that generate its states. The rules are TLC's.
 
-use super::compile::{Binding, Compiled, Compiler, States, codes};
+use super::compile::{Binding, Compiler, States};
+use super::compiled::{Compiled, codes};
 use super::inputs::Path;
 use super::machine::BUILD_COST;
 use super::term::{Block, RoutineBody, Slot, Step, Term};

@@ -10,6 +10,7 @@ mod actions;
 mod closure;
 mod compile;
 mod compile_steps;
+mod compiled;
 pub mod effects;
 mod generate;
 mod inputs;

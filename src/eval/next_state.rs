@@ -3,7 +3,7 @@
 //! Most actions begin with guards that each read one variable, such as `pc[self] = "wait"`. For each value of such a
 //! variable we remember which actions it rules out, so a state costs one lookup per variable, not one per action.
 
-use super::compile::Compiled;
+use super::compiled::Compiled;
 use super::machine::within;
 use super::term::{Block, Code, Slot, Step};
 use super::{Action, Evaluator, memo};

@@ -3,7 +3,8 @@
 //! `x \in {y \in S : P}` tests one element, and `[y \in S |-> e][x]` computes one value. TLC does the same, so a spec
 //! may rely on the rest not being evaluated.
 
-use super::compile::{Compiled, Compiler, codes};
+use super::compile::Compiler;
+use super::compiled::{Compiled, codes};
 use super::inputs::Key;
 use super::machine::BUILD_COST;
 use super::term::Term;

@@ -4,7 +4,8 @@
 //! So the binder ranges over the acks, and whatever contains it is remembered by them instead of by `msgs`. The body
 //! stays whole, and an element whose test fails with an error stays in, so no result and no error changes.
 
-use super::compile::{Binding, Compiled, Compiler, States};
+use super::compile::{Binding, Compiler};
+use super::compiled::{Compiled, codes};
 use super::machine::{BUILD_COST, Machine};
 use super::memo::{self, Memo};
 use super::term::{Node, Slot, Term};
@@ -12,9 +13,6 @@ use crate::diagnostic::Result;
 use crate::library::Op;
 use crate::model::ir::{Binder, Expr, ExprId, Level, LocalId};
 use crate::value::{Value, Values, deeper};
-
-/// The domain, the conditions, and the values of the constant locals in them.
-pub(super) type SieveKey = (States, Vec<ExprId>, Vec<Binding>);
 
 impl Compiler {
     /// The domain of a binder, without the elements that plainly do not count.
@@ -68,7 +66,7 @@ impl Compiler {
 
     fn sieve(&mut self, local: LocalId, domain: Compiled, conditions: &[ExprId]) -> Compiled {
         let (slot, tests) = self.detached(|compiler| (compiler.bind(local), compiler.values(conditions)));
-        let test = Compiled::over(Term::And(super::compile::codes(&tests)), conditions[0], &tests);
+        let test = Compiled::over(Term::And(codes(&tests)), conditions[0], &tests);
         self.machine.memos.push(Memo::default());
         let term = Term::Sieve { set: domain.code.clone(), slot, test: test.code, table: self.machine.memos.len() - 1 };
         self.finish(Compiled::over(term, domain.code.origin, [&domain]).costing(2 * BUILD_COST)).into_input()

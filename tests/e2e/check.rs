@@ -136,3 +136,28 @@ fn files_saved_on_windows_give_the_same_answer() {
     assert_eq!(folder.json(&["check", "LockServer.tla"])["distinct"], clean["distinct"]);
     assert_eq!(clean["result"], "ok");
 }
+
+/// The evaluator narrows `msgs` by `m.kind` first, and builds `Share` whole. Neither may move an error.
+#[test]
+fn the_evaluator_s_shortcuts_neither_hide_nor_invent_an_error() {
+    let spec = r#"
+        VARIABLES msgs, n
+        Init == msgs = {[kind |-> "a"], [other |-> 1, more |-> 2]} /\ n = 0
+        Next == n' = (n + 1) % 3 /\ UNCHANGED msgs
+        Share == [k \in 0..2 |-> 6 \div (k - n)]
+        StopsInTime == \E m \in msgs : m.kind = "a" /\ n >= 0
+        GoesTooFar == \E m \in msgs : m.kind = "b" /\ n >= 0
+        ElsewhereUndefined == Share[(n + 1) % 3] # 0
+        HereUndefined == Share[1] # 0"#;
+    let result = |invariant| check(spec, &format!("INIT Init NEXT Next INVARIANT {invariant}"))["result"].clone();
+    assert_eq!(["StopsInTime", "ElsewhereUndefined"].map(result), ["ok", "ok"]);
+    assert_eq!(["GoesTooFar", "HereUndefined"].map(result), ["error", "error"]);
+}
+
+#[test]
+fn a_random_constant_is_drawn_once_for_all_workers() {
+    let spec =
+        "VARIABLE f\nK == RandomElement(1..1000)\nInit == f \\in [1..12 -> {0, K}]\nNext == f' = [f EXCEPT ![1] = K]";
+    let answer = Folder::with_spec(spec, "INIT Init NEXT Next").json(&["check", "Test.tla", "--workers", "4"]);
+    assert_eq!(answer["distinct"], 4096);
+}

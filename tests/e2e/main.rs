@@ -8,6 +8,7 @@ mod infer;
 mod language;
 mod liveness;
 mod logs;
+mod manual;
 mod pictures;
 mod pluscal;
 mod random_specs;

@@ -31,7 +31,8 @@ fn run_and_compare(folder: &Folder, session: &str) -> bool {
     let run = folder.run(&args.split_whitespace().collect::<Vec<_>>());
     let mut output = run.out.lines();
     for expected in lines.filter(|line| *line != "...") {
-        let matches = |line: &str| expected.strip_suffix("...").map_or(line == expected, |start| line.starts_with(start));
+        let matches =
+            |line: &str| expected.strip_suffix("...").map_or(line == expected, |start| line.starts_with(start));
         assert!(output.any(matches), "`{command}` does not print {expected:?}:\n{}\n{}", run.out, run.err);
     }
     true
@@ -52,7 +53,9 @@ fn follow(page: &str, folder: &Folder) -> usize {
     let mut commands = 0;
     for block in text.split("```").skip(1).step_by(2) {
         match block.split_once('\n').unwrap() {
-            ("console", body) => commands += body.split("$ ").skip(1).filter(|session| run_and_compare(folder, session)).count(),
+            ("console", body) => {
+                commands += body.split("$ ").skip(1).filter(|session| run_and_compare(folder, session)).count()
+            }
             ("diff", body) => apply(folder, "Baton.tla", body),
             _ => {}
         }
