@@ -100,6 +100,7 @@ pub fn run(args: &Args, context: &mut Context) -> Result<Report, Failure> {
         emit_grammar: args.emit_grammar.is_some(),
         hints: hints.as_ref(),
         larger: larger.as_ref(),
+ larger_graph: prover.is_some(),
         setup: Setup {
             seed: args.seed,
             stop: context.stop.clone(),
@@ -162,7 +163,7 @@ fn write_proof(
     context: &Context,
     report: &mut Report,
 ) -> Result<()> {
-    let larger = if let Larger::Holds(_, larger) = &findings.larger { Some(&**larger) } else { None };
+    let larger = if let Larger::Holds(_, larger) = &findings.larger { larger.as_deref() } else { None };
     let graphs: Vec<_> = [checked].into_iter().chain(larger).map(|it| Graph::of(&it.outcome, &it.model)).collect();
     let invariants = std::slice::from_ref(&findings.module.invariant);
     let request = proof::Request {

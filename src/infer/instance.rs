@@ -6,7 +6,7 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::{IndexedRandom, SliceRandom};
 
 use super::walk::{Fault, Region, Walker};
-use super::{Goals, State};
+use super::{Goals, Size, State};
 use crate::induct::{Checker, LemmaId, Setup};
 use crate::model::Model;
 
@@ -17,7 +17,8 @@ pub type Node = (LemmaId, usize);
 pub type Support = BTreeMap<Node, Vec<LemmaId>>;
 
 pub struct Instance {
-    pub model: Model,
+    pub size: Size,
+ pub model: Model,
     pub checker: Checker,
     pub walker: Walker,
     region: Region,
@@ -30,8 +31,7 @@ pub struct Instance {
 
 impl Instance {
     /// Explores about `budget` states. The safety properties are the first lemmas.
-    pub fn new(
-        model: Model,
+    pub fn new(size: Size, model: Model,
         goals: &Goals,
         constrained: bool,
         budget: usize,
@@ -42,7 +42,7 @@ impl Instance {
         let mut checker = Checker::new(&model, &goals.type_invariant, setup)?;
         checker.assume_constraint(constrained);
         goals.safety.iter().for_each(|formula| _ = checker.add(&model, formula));
-        Ok(Instance { model, checker, walker, region, states: Vec::new(), fitting: Vec::new(), support: Support::new() })
+        Ok(Instance { size, model, checker, walker, region, states: Vec::new(), fitting: Vec::new(), support: Support::new() })
     }
 
     pub fn is_exhausted(&self) -> bool {

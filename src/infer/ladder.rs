@@ -7,16 +7,17 @@ struct Rung {
     reach: Reach,
     max_variables: usize,
     max_literals: usize,
+ max_cost: f32,
     /// For the search from one CTI.
     steps: u64,
 }
 
-const GRAMMAR_STEPS: u64 = 32 << 20;
+const GRAMMAR_STEPS: u64 = 16 << 20;
 
 const MINED: [Rung; 3] = [
-    Rung { reach: Reach { weight: 0.7, pairs: false, per_scope: 400 }, max_variables: 4, max_literals: 6, steps: 32 << 20 },
-    Rung { reach: Reach { weight: 0.95, pairs: true, per_scope: 800 }, max_variables: 5, max_literals: 6, steps: 64 << 20 },
-    Rung { reach: Reach { weight: 1.3, pairs: true, per_scope: 2000 }, max_variables: 6, max_literals: 7, steps: 256 << 20 },
+    Rung { reach: Reach { weight: 0.75, paired: 4000, per_scope: 400 }, max_variables: 5, max_literals: 6, max_cost: 8.2, steps: 24 << 20 },
+    Rung { reach: Reach { weight: 0.95, paired: 40_000, per_scope: 800 }, max_variables: 5, max_literals: 6, max_cost: 9.5, steps: 64 << 20 },
+    Rung { reach: Reach { weight: 1.3, paired: 200_000, per_scope: 2000 }, max_variables: 6, max_literals: 7, max_cost: 14.0, steps: 256 << 20 },
 ];
 
 pub struct Ladder {
@@ -42,7 +43,8 @@ impl Ladder {
                 families: vec![mine::family(survey, vocabulary, rung.reach, rung.max_variables)],
                 max_literals: rung.max_literals,
                 max_variables: rung.max_variables,
-                mined: true,
+                max_cost: rung.max_cost + super::knob("MAXCOST", 0.0),
+ mined: true,
             };
             // The user's predicates mix with the mined ones, and are preferred to all but the plainest.
             for family in self.grammar.iter().flat_map(|grammar| &grammar.families) {

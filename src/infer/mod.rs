@@ -61,22 +61,28 @@ pub struct Request<'a> {
     pub hints: Option<&'a Grammar>,
     /// The larger instance, if it is not to be made up.
     pub larger: Option<&'a Config>,
-    pub setup: Setup,
+    /// Check the written module on the larger instance too, for its proof graph.
+ pub larger_graph: bool,
+ pub setup: Setup,
 }
 
 /// What a run is doing.
 pub enum Event<'a> {
     Explored { states: usize, exhaustive: bool, larger: Option<&'a str> },
     Language { mined: bool, predicates: usize, literals: usize },
-    Round { number: usize, ctis: usize, goal: &'a str, action: &'a str, larger: bool },
+    Round { number: usize, ctis: usize, goal: &'a str, action: &'a str, size: Size },
     Added { name: &'a str, text: &'a str, excluded: usize },
     Retracted { name: &'a str, why: &'a str },
-    Pruned { from: usize, to: usize },
+    Pruned { to: usize },
     /// Only the lemmas that prove each other are kept.
  Restarted { from: usize, to: usize },
  AssumingConstraint,
     Warning(&'a Diagnostic),
 }
+
+/// Which instance.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Size { Smaller, Given, Larger }
 
 pub enum Outcome {
     /// A goal is false in a reachable state, or the spec cannot be run.
@@ -123,8 +129,8 @@ pub struct Round {
 }
 
 pub enum Larger {
-    /// How the instance differs, and the check of the module's text on it.
-    Holds(String, Box<Checked>),
+    /// How the instance differs, and the check of the module's text on it if that was asked for.
+ Holds(String, Option<Box<Checked>>),
     /// How the instance differs, and what goes wrong.
     Fails(String, String),
     /// Why not.

@@ -15,7 +15,7 @@ const MERGED_CTIS: usize = 12;
 
 impl Inference<'_> {
     /// The costliest lemmas are the first to be tried.
-    pub fn prune(&mut self, instances: usize) -> Result<()> {
+    pub fn prune(&mut self) -> Result<()> {
         let cost = |lemma: &LemmaId| self.lemmas[lemma.0].cost;
         let order = self
             .active()
@@ -26,7 +26,7 @@ impl Inference<'_> {
             .collect_vec();
         for lemma in order {
             if self.lemmas[lemma.0].active {
-                self.try_without(&[lemma], instances)?;
+                self.try_without(&[lemma])?;
             }
         }
         Ok(())
@@ -55,8 +55,8 @@ impl Inference<'_> {
                 }
                 done.push(new);
                 let support = self.instances[0].support.clone();
-                if self.try_without(&[lemma], 1)? {
-                    others.iter().try_for_each(|&other| self.try_without(&[other], 1).map(drop))?;
+                if self.try_without(&[lemma])? {
+                    others.iter().try_for_each(|&other| self.try_without(&[other]).map(drop))?;
                 }
                 if self.active().len() < before.len() {
                     break;
@@ -82,23 +82,24 @@ impl Inference<'_> {
     }
 
     /// Drops `lemmas` and whatever then loses its proof, unless that is a goal.
-    pub fn try_without(&mut self, lemmas: &[LemmaId], instances: usize) -> Result<bool> {
+    pub fn try_without(&mut self, lemmas: &[LemmaId]) -> Result<bool> {
         let (before, supports) =
             (self.active(), self.instances.iter().map(|instance| instance.support.clone()).collect_vec());
         lemmas.iter().for_each(|&lemma| self.deactivate(lemma));
-        let survived = self.reprove(instances);
+        let survived = self.reprove();
         if survived != Ok(true) {
-            before.into_iter().for_each(|lemma| self.lemmas[lemma.0].active = true);
-            self.instances.iter_mut().zip(supports).for_each(|(instance, support)| instance.support = support);
-        }
-        survived
+            // What was proved with fewer lemmas stays proved.
+ before.into_iter().for_each(|lemma| self.lemmas[lemma.0].active = true);
+            self.instances.iter_mut().zip(supports).for_each(|(instance, support)| instance.support.extend(support));
+ }
+ survived
     }
 
     /// Keeps only the lemmas that, given the goals, prove each other. The others may be chosen again, but those that
     /// were hard to support cost more.
-    pub fn restart(&mut self, instances: usize) -> Result<()> {
+    pub fn restart(&mut self) -> Result<()> {
         let before = self.active();
-        while let Some((index, (lemma, family))) = self.open_node(&self.active()[self.goals..], instances) {
+        while let Some((index, (lemma, family))) = self.open_node(&self.active()[self.goals..]) {
             self.stop.check()?;
             let assumed = self.assumed();
             match self.instances[index].checker.consecution(&assumed, lemma, family, &[])? {
@@ -112,12 +113,12 @@ impl Inference<'_> {
             }
         }
         let (from, to) = (before.len() - self.goals, self.active().len() - self.goals);
-        (self.observe)(Event::Restarted { from, to });
+        if to < from { (self.observe)(Event::Restarted { from, to }); }
         Ok(())
     }
 
-    fn reprove(&mut self, instances: usize) -> Result<bool> {
-        while let Some((index, (goal, family))) = self.open_node(&self.needed(instances), instances) {
+    fn reprove(&mut self) -> Result<bool> {
+        while let Some((index, (goal, family))) = self.open_node(&self.needed()) {
             self.stop.check()?;
             let active = self.assumed();
  match self.instances[index].checker.consecution(&active, goal, family, &[])? {

@@ -13,14 +13,14 @@ use super::mine::Survey;
 use super::phrase::identifiers;
 use super::strengthen::{Attempt, FIRST_STATES, Inference, Lemma};
 use super::walk::Fault;
-use super::{Checked, Event, Findings, Goals, Larger, Module, Names, Outcome, Request, Round, behaviour, grammar};
+use super::{Checked, Event, Findings, Goals, Larger, Module, Names, Outcome, Request, Round, Size, behaviour, grammar};
 use crate::diagnostic::{Diagnostic, ErrorKind, Result, Sources};
 use crate::eval::{self, Evaluator};
 use crate::explore::checks::check_constant_formulas;
 use crate::explore::replay::Narrator;
 use crate::explore::{self, Verdict};
 use crate::induct::instances::Resizer;
-use crate::induct::{self, Setup, TypeInvariant};
+use crate::induct::{self, LemmaId, Setup, TypeInvariant};
 use crate::model::{Model, Spec};
 
 /// States searched for a shortest trace, and for a violation before a run gives up.
@@ -32,6 +32,11 @@ const LARGER_RUNGS: usize = 3;
 
 /// Merging takes time in the square of the number of lemmas, so it is tried only up to this many.
 const MAX_MERGED: usize = 16;
+
+/// The size of the smaller instance: the least at which majorities are not everyone.
+const SMALL: u64 = 3;
+/// The rounds after which inference on an instance gives up.
+const MAX_ROUNDS: usize = 1500;
 
 pub fn infer(request: &Request, sources: &mut Sources, observe: &mut dyn FnMut(Event)) -> Result<Outcome> {
     let mut model = Model::new(request.spec, request.config)?;
@@ -123,7 +128,7 @@ impl Run<'_> {
         };
         let goals = self.goals(&mut model, sources)?;
         let setup = Setup { conflicts: Some(LARGER_CONFLICTS), ..self.request.setup.clone() };
-        Ok(match Instance::new(model, &goals, constrained, FIRST_STATES, &setup) {
+        Ok(match Instance::new(Size::Larger, model, &goals, constrained, FIRST_STATES, &setup) {
             Ok(instance) => Ok((instance, config, changes)),
             Err(Fault::Violation(name, path)) => {
                 Err(Larger::Fails(changes, format!("{name} is violated after {} steps", path.len() - 1)))
@@ -131,6 +136,13 @@ impl Run<'_> {
             Err(Fault::Error(error)) if error.kind == ErrorKind::Incomplete => return Err(error),
             Err(Fault::Error(error)) => Err(Larger::Unchecked(format!("with {changes}: {error}"))),
         })
+    }
+
+    /// Most lemmas show on a small instance, where the solver is much faster.
+    fn smaller_instance(&self, constrained: bool, sources: &mut Sources) -> Option<Instance> {
+        let mut model = Resizer::new(self.request.spec, self.request.config, &self.model).smaller(super::knob("SMALL", SMALL as f32) as u64, sources)?.model;
+        let goals = self.goals(&mut model, sources).ok()?;
+        Instance::new(Size::Smaller, model, &goals, constrained, FIRST_STATES / 4, &self.request.setup).ok()
     }
 
     fn attempt(
@@ -141,16 +153,18 @@ impl Run<'_> {
     ) -> Result<Draft, Fault> {
         let (request, mut model) = (self.request, self.model.clone());
         let goals = self.goals(&mut model, sources)?;
-        let mut instances = vec![Instance::new(model, &goals, constrained, FIRST_STATES, &request.setup)?];
+        let mut instances = vec![Instance::new(Size::Given, model, &goals, constrained, FIRST_STATES, &request.setup)?];
         let mut larger = self.larger_instance(constrained, sources)?.map(|(instance, config, changes)| {
             instances.push(instance);
             (config, changes)
         });
-        let (mut evidence, mut random) = (Evidence::default(), Xoshiro256PlusPlus::seed_from_u64(request.setup.seed));
+        instances.extend(self.smaller_instance(constrained, sources));
+ let (mut evidence, mut random) = (Evidence::default(), Xoshiro256PlusPlus::seed_from_u64(request.setup.seed));
         for (index, instance) in instances.iter_mut().enumerate() {
             evidence.add_instance(&instance.model);
             evidence.add_reachable(index, instance.explore(0, &mut random)?);
-            let changes = larger.as_ref().ok().filter(|_| index > 0).map(|larger| larger.1.as_str());
+            if instance.size == Size::Smaller { continue; }
+ let changes = larger.as_ref().ok().filter(|_| index > 0).map(|larger| larger.1.as_str());
             observe(Event::Explored {
                 states: instance.states.len(),
                 exhaustive: instance.is_exhausted(),
@@ -177,7 +191,8 @@ impl Run<'_> {
         };
         let mut inference = Inference {
             instances,
-            goals: lemmas.len(),
+ scope: vec![0],
+ goals: lemmas.len(),
             lemmas,
             evidence,
             survey,
@@ -200,7 +215,7 @@ impl Run<'_> {
             inference.widen();
         }
         // A run that was cut short has not yet found out which lemmas it needs.
-        let kept = if stopped.is_some() { inference.active() } else { inference.needed(inference.instances.len()) };
+        let kept = if stopped.is_some() { inference.active() } else { inference.needed() };
         let kept =
             kept.into_iter().sorted().skip(inference.goals).map(|lemma| &inference.lemmas[lemma.0]).collect_vec();
         let mut literals = kept.iter().flat_map(|lemma| &lemma.clause).flat_map(|clause| &clause.literals);
@@ -298,18 +313,10 @@ impl Run<'_> {
             Ok(_) if !checked.as_ref().is_ok_and(|checked| checked.outcome.counterexamples.is_empty()) => {
                 Larger::Unchecked("there is no inductive invariant to check".into())
             }
-            Ok((config, changes)) => match self.check(&module, &config, Some(4 * LARGER_CONFLICTS), sources) {
-                Ok(checked) if !checked.outcome.counterexamples.is_empty() => {
-                    Larger::Fails(changes, "the invariant has CTIs".into())
-                }
-                Ok(larger)
-                    if larger.outcome.doubt.is_some()
-                        && checked.as_ref().is_ok_and(|own| own.outcome.doubt.is_none()) =>
-                {
-                    Larger::Unchecked(format!("with {changes}, it could only be sampled"))
-                }
-                Ok(checked) => Larger::Holds(changes, Box::new(checked)),
-                Err(error) => Larger::Unchecked(format!("with {changes}: {error}")),
+            Ok((_, changes)) if !self.request.larger_graph => Larger::Holds(changes, None),
+            Ok((config, changes)) => match self.check(&module, &config, Some(LARGER_CONFLICTS), sources) {
+                Ok(checked) if !checked.outcome.counterexamples.is_empty() => Larger::Fails(changes, "the invariant has CTIs".into()),
+                checked => Larger::Holds(changes, checked.ok().map(Box::new)),
             },
         };
         let Run { request, types, safety, rounds, .. } = self;
@@ -336,35 +343,43 @@ fn solve(
     for grammar in request.grammar.into_iter().chain(request.hints) {
         grammar.hints().try_for_each(|(text, span)| inference.take_hint(text, span))?;
     }
-    if inference.strengthen(1, usize::MAX)? != Attempt::Proved {
+    let of_size = |size| inference.instances.iter().position(|instance| instance.size == size);
+    let (smaller, larger_index) = (of_size(Size::Smaller), of_size(Size::Larger));
+    if let Some(smaller) = smaller {
+        inference.scope = vec![smaller];
+        if inference.strengthen(usize::MAX, MAX_ROUNDS / 2)? == Attempt::Proved {
+            inference.prune()?;
+        }
+        inference.scope = vec![0];
+    }
+    if inference.strengthen(usize::MAX, MAX_ROUNDS)? != Attempt::Proved {
         return Ok(false);
     }
-    let found = inference.active();
-    inference.prune(1)?;
- if inference.active().len() <= MAX_MERGED && super::knob("MERGE", 1.0) > 0.0 {
- inference.merge()?;
- inference.prune(1)?; }
-    if let Ok((_, changes)) = larger {
-        let (kept, support) = (inference.active(), inference.instances[0].support.clone());
-        let attempt = inference.strengthen(2, inference.ladder.climbed + LARGER_RUNGS)?;
-        if attempt != Attempt::Proved {
-            *larger = Err(match attempt {
-                Attempt::Undecided => Larger::Unchecked(format!("with {changes}, the SAT solver used up its budget")),
-                _ => Larger::Fails(changes.clone(), "no candidate excludes one of its CTIs".into()),
-            });
-            inference.instances.truncate(1);
-            inference.instances[0].support = support;
-            inference
-                .lemmas
-                .iter_mut()
-                .enumerate()
-                .for_each(|(index, lemma)| lemma.active = kept.iter().any(|kept| kept.0 == index));
-        } else if inference.active() != kept {
-            inference.prune(2)?;
+    inference.prune()?;
+    if inference.active().len() <= MAX_MERGED && inference.rounds <= 2 * MAX_MERGED && smaller.is_none() {
+        inference.merge()?;
+        inference.prune()?;
+    }
+    if let (Ok((_, changes)), Some(index)) = (&larger, larger_index) {
+        let (kept, support, rounds) = (inference.active(), inference.instances[0].support.clone(), inference.rounds);
+        inference.scope = vec![0, index];
+        let attempt = inference.strengthen(inference.ladder.climbed + LARGER_RUNGS, MAX_ROUNDS / 2)?;
+        let is_sampled = |index: usize| inference.instances[index].checker.doubt().is_some();
+        let failure = match attempt {
+            Attempt::Proved if is_sampled(index) && !is_sampled(0) => Some(Larger::Unchecked(format!("with {changes}, it could only be sampled"))),
+            Attempt::Proved => None,
+            Attempt::Undecided => Some(Larger::Unchecked(format!("with {changes}, the SAT solver used up its budget"))),
+            Attempt::Stuck => Some(Larger::Fails(changes.clone(), "no lemmas were found that exclude its CTIs".into())),
+        };
+        if let Some(failure) = failure {
+            (*larger, inference.scope, inference.instances[0].support) = (Err(failure), vec![0], support);
+            inference.lemmas.iter_mut().enumerate().for_each(|(index, lemma)| lemma.active = kept.contains(&LemmaId(index)));
+        } else if inference.rounds > rounds {
+            inference.prune()?;
         }
     }
-    let (from, to) = (found.iter().chain(&inference.active()).unique().count(), inference.active().len());
-    (inference.observe)(Event::Pruned { from: from - inference.goals, to: to - inference.goals });
+    let to = inference.needed().len() - inference.goals;
+ (inference.observe)(Event::Pruned { to });
     Ok(true)
 }
 

@@ -113,6 +113,7 @@ struct Progress {
     worth: [f32; 65],
  /// A clause that misses one of these CTIs is worth nothing.
  required: u64,
+ max_cost: f32,
     steps_left: i64,
     polish: i64,
 }
@@ -120,6 +121,7 @@ struct Progress {
 impl Progress {
     /// How much more a clause could cost and still be of interest.
     fn margin(&self, excluded: u64, cost: f32) -> f32 {
+ if cost > self.max_cost { return f32::NEG_INFINITY; }
         self.worth[if self.required & !excluded == 0 { excluded.count_ones() as usize } else { 0 }] - cost - self.floor
     }
 
@@ -166,11 +168,12 @@ impl Searcher {
     pub fn exclude(&mut self, evidence: &mut Evidence, round: &mut Round, stop: &Stop) -> Result<Vec<Found>> {
         let worth = std::array::from_fn(|count| (count as f32).log(K[0]));
         let (steps_left, polish) = (self.steps as i64, (self.steps / POLISH_SHARE) as i64);
-        let mut progress = Progress { found: Vec::new(), floor: 0.0, worth, required: 0, steps_left, polish };
+        let mut progress = Progress { found: Vec::new(), floor: 0.0, worth, required: 0, max_cost: self.language.max_cost, steps_left, polish };
         
         let mut targets = (0..64).filter(|index| round.left >> index & 1 == 1).take(TARGETS).map(|index| Target::new(round, index)).collect_vec();
         let dearest = 3.0 * self.language.max_literals as f32 + VARIABLE_COST * self.language.max_variables as f32;
-        let mut floor = worth[round.left.count_ones() as usize] - 3.6;
+        let dearest = dearest.min(self.language.max_cost);
+ let mut floor = worth[round.left.count_ones() as usize] - 3.6;
         while progress.found.is_empty() && progress.steps_left > 0 {
             progress.floor = floor;
             for target in &mut targets {
@@ -193,7 +196,7 @@ impl Searcher {
         let worth = std::array::from_fn(|count| if count > required { (count - required) as f32 } else { f32::NEG_INFINITY });
         let steps = (self.steps / (4 * POLISH_SHARE)) as i64;
         let (floor, required) = (1.0 - MAX_MERGED_COST, !0 >> (64 - required));
-        let mut progress = Progress { found: Vec::new(), floor, worth, required, steps_left: steps, polish: steps };
+        let mut progress = Progress { found: Vec::new(), floor, worth, required, max_cost: MAX_MERGED_COST, steps_left: steps, polish: steps };
         self.search_from(&mut Target::new(round, 0), evidence, round, &mut progress, stop)?;
         Ok(progress.found)
     }

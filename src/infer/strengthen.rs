@@ -40,6 +40,9 @@ const HINT_COST: f32 = 1.0;
 
 /// The rounds between two checks of whether some of the lemmas already suffice.
 const REVIEW: usize = 8;
+/// The rounds before the first restart. Each stint is a third longer than the last.
+const FIRST_STINT: usize = 30;
+const RESTARTS_PER_LANGUAGE: usize = 3;
 
 pub struct Lemma {
     pub text: String,
@@ -62,7 +65,10 @@ pub enum Attempt {
 }
 
 pub struct Inference<'a> {
-    pub instances: Vec<Instance>,
+    /// The given one is first.
+ pub instances: Vec<Instance>,
+ /// Those on which proofs are wanted for now.
+ pub scope: Vec<usize>,
     /// Indexed by [`LemmaId`], which is the same in every instance. The goals come first.
     pub lemmas: Vec<Lemma>,
     pub goals: usize,
@@ -94,14 +100,12 @@ impl Inference<'_> {
     }
 
     /// The goals, and the lemmas that their proofs rest on so far, the nearest first.
-    pub fn needed(&self, instances: usize) -> Vec<LemmaId> {
+    pub fn needed(&self) -> Vec<LemmaId> {
         let mut needed = (0..self.goals).map(LemmaId).collect_vec();
         let mut is_needed = (0..self.lemmas.len()).map(|index| index < self.goals).collect_vec();
         let mut done = 0;
         while let Some(&lemma) = needed.get(done) {
-            let nodes = self.instances[..instances]
-                .iter()
-                .flat_map(|instance| instance.support.range((lemma, 0)..(lemma, usize::MAX)));
+            let nodes = self.scope.iter().flat_map(|&index| self.instances[index].support.range((lemma, 0)..(lemma, usize::MAX)));
             needed.extend(
                 nodes.flat_map(|node| node.1).filter(|other| !std::mem::replace(&mut is_needed[other.0], true)),
             );
@@ -111,40 +115,44 @@ impl Inference<'_> {
     }
 
     /// A node of `lemmas` that is not proved, on the first instance that has one.
-    pub fn open_node(&self, lemmas: &[LemmaId], instances: usize) -> Option<(usize, Node)> {
-        self.instances[..instances].iter().enumerate().find_map(|(index, instance)| {
+    pub fn open_node(&self, lemmas: &[LemmaId]) -> Option<(usize, Node)> {
+        self.scope.iter().find_map(|&index| {
+ let instance = &self.instances[index];
             let mut nodes = lemmas.iter().copied().cartesian_product(0..instance.checker.families().len());
             Some((index, nodes.find(|node| !instance.support.contains_key(node))?))
         })
     }
 
-    /// Proves the goals on the first `instances`, in languages up to the `highest`.
-    pub fn strengthen(&mut self, instances: usize, highest: usize) -> Result<Attempt, Fault> {
-        let mut stint = super::knob("STINT", 25.0) as usize;
-        let mut restarts = 0;
- let (mut restart, mut review) = (self.rounds + stint, self.rounds + REVIEW);
+    /// Proves the goals on the instances in scope, in languages up to the `highest`, within about `rounds`.
+    pub fn strengthen(&mut self, highest: usize, rounds: usize) -> Result<Attempt, Fault> {
+        let (mut stint, mut restarts, last) = (super::knob("STINT", FIRST_STINT as f32) as usize, 0, self.rounds + rounds);
+        let (mut restart, mut review) = (self.rounds + stint, self.rounds + REVIEW);
+        // Lemmas that came from another instance are replaced, not propped up.
+        if self.scope != [0] || self.rounds > 0 {
+            self.restart()?;
+        }
         loop {
             self.stop.check()?;
-            if self.rounds >= restart {
-                stint += (stint as f32 * super::knob("GROW", 0.3)) as usize;
+            if self.rounds >= last {
+                return Ok(Attempt::Stuck);
+            } else if self.rounds >= restart {
+                (stint, restarts) = (stint + stint / 3, restarts + 1);
                 restart = self.rounds + stint;
-                self.restart(instances)?;
-                restarts += 1;
-                if restarts % super::knob("WIDEN", 2.0) as usize == 1 && self.ladder.climbed < highest {
+                self.restart()?;
+                if restarts % super::knob("WIDEN", RESTARTS_PER_LANGUAGE as f32) as usize == 0 && self.ladder.climbed < highest {
                     self.widen();
                 }
             } else if self.rounds >= review {
-                review = self.rounds + super::knob("REVIEW", REVIEW as f32) as usize;
-                self.try_without(&[], instances)?;
+                review = self.rounds + REVIEW;
+                self.try_without(&[])?;
             }
-            let mut needed = self.needed(instances);
+            let mut needed = self.needed();
             match super::knob("ORDER", 0.0) as u32 {
                 1 => needed.sort_by(|a, b| self.lemmas[a.0].cost.total_cmp(&self.lemmas[b.0].cost)),
                 2 => needed.sort_by_key(|a| std::cmp::Reverse(a.0)),
-                3 => needed.sort_by_key(|a| if self.is_goal(*a) { 0 } else { (10.0 * (self.lemmas[a.0].cost + 0.5 * self.lemmas[a.0].rounds as f32)) as u32 }),
                 _ => {}
             }
-            let Some((index, node)) = self.open_node(&needed, instances) else { return Ok(Attempt::Proved) };
+            let Some((index, node)) = self.open_node(&needed) else { return Ok(Attempt::Proved) };
             let (assumed, instance) = (self.assumed(), &mut self.instances[index]);
             let near = instance.some_states(super::knob("CTIS", CTIS_PER_ROUND as f32) as usize, &mut self.random);
             match instance.checker.consecution(&assumed, node.0, node.1, &near)? {
@@ -152,10 +160,11 @@ impl Inference<'_> {
                 Step::Unknown => return Ok(Attempt::Undecided),
                 Step::Ctis(ctis) => {
                     if let Some(cti) = self.round(index, node, &ctis)?
-                        && !self.concede(index, node.0, cti)?
-                        && !(self.ladder.climbed < highest && self.widen())
-                    {
-                        return Ok(Attempt::Stuck);
+                        && !self.concede(index, node.0, cti)? {
+                        if !(self.ladder.climbed < highest && self.widen()) {
+                            return Ok(Attempt::Stuck);
+                        }
+                        self.restart()?;
                     }
                 }
             }
@@ -176,7 +185,7 @@ impl Inference<'_> {
             ctis: ctis.len(),
             goal: &self.instances[instance].checker.lemma(goal).name,
             action: &self.instances[instance].checker.families()[family].name,
-            larger: instance > 0,
+            size: self.instances[instance].size,
         });
         let Instance { model, checker, .. } = &self.instances[instance];
         let slice = slice(&model.ir, checker.lemma(goal).expr, checker.families()[family].instances[0].body);

@@ -250,6 +250,8 @@ pub struct Language {
     pub families: Vec<Family>,
     pub max_literals: usize,
     pub max_variables: usize,
+ /// For a clause's literals and variables together.
+ pub max_cost: f32,
     /// Are there predicates from outside the user's grammar?
     pub mined: bool,
 }

@@ -11,7 +11,7 @@ use super::diagnostic::{result_of, warning_text};
 use super::{BAD, CHANGED, FAINT, Report, STRONG, counted, induct};
 use crate::diagnostic::Sources;
 use crate::explore::{Trace, Verdict};
-use crate::infer::{Event, Findings, Larger};
+use crate::infer::{Event, Findings, Larger, Size};
 
 pub fn progress(event: &Event, elapsed: Duration, sources: &Sources) -> String {
     let count = |count: usize, noun: &str| counted(count as u64, noun);
@@ -28,16 +28,16 @@ pub fn progress(event: &Event, elapsed: Duration, sources: &Sources) -> String {
             let origin = if mined { "Mined from the spec" } else { "From the grammar" };
             format!("{origin}: {}, up to {literals} in a lemma", count(predicates, "predicate"))
         }
-        Event::Round { number, ctis, goal, action, larger } => {
+        Event::Round { number, ctis, goal, action, size } => {
             format!(
                 "Round {number}: {} to {goal} under {action}{}",
                 count(ctis, "CTI"),
-                if larger { ", on the larger instance" } else { "" }
+                match size { Size::Smaller => ", on a smaller instance", Size::Given => "", Size::Larger => ", on the larger instance" }
             )
         }
         Event::Added { name, text, excluded } => return format!("{:9}{name} eliminates {excluded}: {text}", ""),
         Event::Retracted { name, why } => return format!("{:9}{name} is retracted: {why}", ""),
-        Event::Pruned { from, to } => format!("Kept {to} of {}", count(from, "lemma")),
+        Event::Pruned { to } => format!("The proof needs {}", count(to, "lemma")),
         Event::Restarted { from, to } => format!("Starting over from the {to} of {} that prove each other", count(from, "lemma")),
  Event::AssumingConstraint => "Starting again, with the CONSTRAINT assumed".to_owned(),
         Event::Warning(warning) => return warning_text(warning, sources),

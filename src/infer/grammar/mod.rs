@@ -265,7 +265,7 @@ impl Grammar {
             families,
             max_literals,
             max_variables: self.variables.unwrap_or(DEFAULT_VARIABLES),
-            mined: false,
+            max_cost: f32::INFINITY, mined: false,
         })
     }
 }

@@ -35,8 +35,8 @@ const WITNESS: f32 = 0.5;
 pub struct Reach {
     /// The most that a predicate may cost beyond the plainest.
     pub weight: f32,
-    /// Are there quantifiers over two predicates?
-    pub pairs: bool,
+    /// About how many quantifiers over two predicates there are.
+ pub paired: usize,
  /// The lightest plain predicates over each choice of variables that are kept.
  pub per_scope: usize,
 }
@@ -64,7 +64,9 @@ pub fn family(survey: &Survey, vocabulary: &mut Vocabulary, reach: Reach, max_va
     miner.tidy();
     miner.project();
     miner.tidy();
-    let quantified = scopes.iter().flat_map(|scope| miner.quantify(scope)).collect_vec();
+    // Each pair comes in four signs, and under several quantifiers.
+    let paired = (reach.paired / (4 * scopes.len())).isqrt().clamp(6, MAX_PAIRED);
+    let quantified = scopes.iter().flat_map(|scope| miner.quantify(scope, paired)).collect_vec();
     miner.atoms.extend(quantified);
     miner.tidy();
     let offer = |atom: &Atom| {
@@ -121,7 +123,7 @@ impl Miner<'_> {
     }
 
     /// The quantified predicates that bind one variable of `scope` and mention all the others.
-    fn quantify(&mut self, scope: &[SortId]) -> Vec<Atom> {
+    fn quantify(&mut self, scope: &[SortId], paired: usize) -> Vec<Atom> {
         let placed = |atom: &Atom| {
             let all = placements(&self.vocabulary.shape(atom.literal.shape).holes, scope).into_iter();
             all.map(|args| (Literal { args, ..atom.literal.clone() }, atom.weight)).collect_vec()
@@ -142,7 +144,7 @@ impl Miner<'_> {
                 .iter()
                 .flat_map(|(literal, weight)| signed(literal).map(|one| (vec![one], *weight)))
                 .collect_vec();
-            for [a, b] in about.iter().take(if self.reach.pairs { MAX_PAIRED } else { 0 }).array_combinations() {
+            for [a, b] in about.iter().filter(|(literal, _)| self.reads_state(literal)).take(paired).array_combinations() {
                 let both = signed(&a.0).into_iter().cartesian_product(signed(&b.0));
                 bodies.extend(both.map(|(first, second)| (vec![first, second], a.1 + b.1 + 0.36)));
             }
@@ -156,7 +158,7 @@ impl Miner<'_> {
                 let surcharge = [if is_absence { 3.0 * WITNESS } else { 0.0 }, 0.0];
                 let lifted = self.lifted(scope, bound as Variable, &body).into_iter();
                 found.extend(lifted.map(|literal| Atom { surcharge, ..Atom::new(literal, weight) }));
-                if body.len() > 1 && !body[0].positive && scope.len() < MAX_ARITY {
+                if body.len() > 1 && !body[0].positive && scope.len() < MAX_ARITY && weight + 0.1 <= limit {
                     let all = self.vocabulary.forall(scope, bound as Variable, &body);
                     found.push(Atom { surcharge: [0.0, WITNESS], ..Atom::new(all, weight) });
                 }
