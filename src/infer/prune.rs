@@ -6,8 +6,8 @@
 use itertools::Itertools;
 
 use super::search::Round;
-use super::strengthen::{Inference, Lemma};
 use super::{Event, State};
+use super::strengthen::{Inference, Lemma};
 use crate::diagnostic::Result;
 use crate::induct::{LemmaId, Step};
 
@@ -15,7 +15,7 @@ const MERGED_CTIS: usize = 12;
 
 impl Inference<'_> {
     /// The costliest lemmas are the first to be tried.
-    pub fn prune(&mut self, instances: usize) -> Result<()> {
+    pub fn prune(&mut self) -> Result<()> {
         let cost = |lemma: &LemmaId| self.lemmas[lemma.0].cost;
         let order = self
             .active()
@@ -26,7 +26,7 @@ impl Inference<'_> {
             .collect_vec();
         for lemma in order {
             if self.lemmas[lemma.0].active {
-                self.try_without(&[lemma], instances)?;
+                self.try_without(&[lemma])?;
             }
         }
         Ok(())
@@ -49,24 +49,19 @@ impl Inference<'_> {
             let mut round = Round::new(0, !0, states);
             for found in searcher.exclude_more(&mut self.evidence, &mut round, required, &self.stop)? {
                 let before = self.active();
-                let Some(new) = self.adopt(self.phrase(&found.clause), Some(found.clause), found.cost, None)? else {
-                    continue;
-                };
+                let Some(new) = self.adopt(self.phrase(&found.clause), Some(found.clause), found.cost, None)? else { continue };
                 if before.contains(&new) {
                     continue;
                 }
                 done.push(new);
                 let support = self.instances[0].support.clone();
-                if self.try_without(&[lemma], 1)? {
-                    others.iter().try_for_each(|&other| self.try_without(&[other], 1).map(drop))?;
+                if self.try_without(&[lemma])? {
+                    others.iter().try_for_each(|&other| self.try_without(&[other]).map(drop))?;
                 }
                 if self.active().len() < before.len() {
                     break;
                 }
-                self.lemmas
-                    .iter_mut()
-                    .enumerate()
-                    .for_each(|(index, lemma)| lemma.active = before.contains(&LemmaId(index)));
+                self.lemmas.iter_mut().enumerate().for_each(|(index, lemma)| lemma.active = before.contains(&LemmaId(index)));
                 self.instances[0].support = support;
             }
         }
@@ -76,8 +71,7 @@ impl Inference<'_> {
     fn ctis_without(&mut self, lemma: LemmaId, count: usize) -> Result<Vec<State>> {
         let assumed = self.assumed().into_iter().filter(|&other| other != lemma).collect_vec();
         let instance = &mut self.instances[0];
-        let users =
-            instance.support.iter().filter(|(node, support)| support.contains(&lemma) && assumed.contains(&node.0));
+        let users = instance.support.iter().filter(|(node, support)| support.contains(&lemma) && assumed.contains(&node.0));
         for (goal, family) in users.map(|(node, _)| *node).collect_vec() {
             let near = instance.some_states(count, &mut self.random);
             if let Step::Ctis(ctis) = instance.checker.consecution(&assumed, goal, family, &near)? {
@@ -88,23 +82,24 @@ impl Inference<'_> {
     }
 
     /// Drops `lemmas` and whatever then loses its proof, unless that is a goal.
-    pub fn try_without(&mut self, lemmas: &[LemmaId], instances: usize) -> Result<bool> {
+    pub fn try_without(&mut self, lemmas: &[LemmaId]) -> Result<bool> {
         let (before, supports) =
             (self.active(), self.instances.iter().map(|instance| instance.support.clone()).collect_vec());
         lemmas.iter().for_each(|&lemma| self.deactivate(lemma));
-        let survived = self.reprove(instances);
+        let survived = self.reprove();
         if survived != Ok(true) {
-            before.into_iter().for_each(|lemma| self.lemmas[lemma.0].active = true);
-            self.instances.iter_mut().zip(supports).for_each(|(instance, support)| instance.support = support);
-        }
-        survived
+            // What was proved with fewer lemmas stays proved.
+ before.into_iter().for_each(|lemma| self.lemmas[lemma.0].active = true);
+            self.instances.iter_mut().zip(supports).for_each(|(instance, support)| instance.support.extend(support));
+ }
+ survived
     }
 
     /// Keeps only the lemmas that, given the goals, prove each other. The others may be chosen again, but those that
     /// were hard to support cost more.
-    pub fn restart(&mut self, instances: usize) -> Result<()> {
+    pub fn restart(&mut self) -> Result<()> {
         let before = self.active();
-        while let Some((index, (lemma, family))) = self.open_node(&self.active()[self.goals..], instances) {
+        while let Some((index, (lemma, family))) = self.open_node(&self.active()[self.goals..]) {
             self.stop.check()?;
             let assumed = self.assumed();
             match self.instances[index].checker.consecution(&assumed, lemma, family, &[])? {
@@ -113,22 +108,20 @@ impl Inference<'_> {
                     self.deactivate(lemma);
                     let Lemma { clause, rounds, .. } = &mut self.lemmas[lemma.0];
                     let penalty = super::knob("PENALTY", 0.2) * std::mem::take(rounds) as f32;
-                    clause
-                        .iter()
-                        .for_each(|clause| *self.evidence.penalties.entry(clause.clone()).or_default() += penalty);
+                    clause.iter().for_each(|clause| *self.evidence.penalties.entry(clause.clone()).or_default() += penalty);
                 }
             }
         }
         let (from, to) = (before.len() - self.goals, self.active().len() - self.goals);
-        (self.observe)(Event::Restarted { from, to });
+        if to < from { (self.observe)(Event::Restarted { from, to }); }
         Ok(())
     }
 
-    fn reprove(&mut self, instances: usize) -> Result<bool> {
-        while let Some((index, (goal, family))) = self.open_node(&self.needed(instances), instances) {
+    fn reprove(&mut self) -> Result<bool> {
+        while let Some((index, (goal, family))) = self.open_node(&self.needed()) {
             self.stop.check()?;
             let active = self.assumed();
-            match self.instances[index].checker.consecution(&active, goal, family, &[])? {
+ match self.instances[index].checker.consecution(&active, goal, family, &[])? {
                 Step::Holds(support) => _ = self.instances[index].support.insert((goal, family), support),
                 _ if self.is_goal(goal) => return Ok(false),
                 _ => self.deactivate(goal),
