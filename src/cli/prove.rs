@@ -7,12 +7,15 @@ use tla_grammar::config::Config;
 
 use super::context::{Context, Failure};
 use super::generated::{check_replaceable, is_replaceable, write_generated};
-use crate::diagnostic::{Diagnostic, ErrorKind, Result};
-use crate::explore::EngineChoice;
+use super::induct::{Checked, Subject};
+use crate::diagnostic::Result;
+use crate::eval::Evaluator;
+use crate::explore::checks::check_constant_formulas;
 use crate::induct::instances::Resizer;
-use crate::induct::{self, Outcome, Setup, TypeInvariant};
+use crate::induct::{self, Setup, TypeInvariant};
 use crate::model::{Model, Spec};
 use crate::proof::{self, Graph, Prover, Request};
+use crate::report::check::verdict_report;
 use crate::report::{self, Report};
 
 /// The SAT solver's budget for one step on the larger instance, whose support only feeds retries.
@@ -22,12 +25,8 @@ const LARGER_CONFLICTS: u32 = 20_000;
 pub struct Args {
     /// The root module
     spec: PathBuf,
-    /// The inductive invariant; give several for their conjunction [default: the .cfg's invariants]
-    #[arg(long, value_name = "NAME")]
-    invariant: Vec<String>,
-    /// The type invariant [default: the definition that plainly is one, or else an inferred one]
-    #[arg(long, value_name = "NAME")]
-    typeok: Option<String>,
+    #[command(flatten)]
+    subject: Subject,
     /// Where to write the proof [default: the spec's folder]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
@@ -105,18 +104,12 @@ pub fn run(args: &Args, context: &mut Context) -> Result<Report, Failure> {
     let path = folder.join(format!("{name}.tla"));
     check_replaceable(&path)?;
     let prover = args.tlapm.prover(spec.path(), folder, context)?;
-    let checked = config.invariants.iter().map(|name| name.text.clone()).collect_vec();
-    let invariants = if args.invariant.is_empty() { &checked } else { &args.invariant };
-    if invariants.is_empty() {
-        let error = Diagnostic::new(ErrorKind::Config, "there is no invariant to prove");
-        return Err(error.help("name one with --invariant, or as an INVARIANT in the .cfg").into());
+    if let Err(verdict) = check_constant_formulas(&model.assumptions, "assumption", &mut Evaluator::new(&model)) {
+        return Ok(verdict_report(&verdict, None, &context.sources));
     }
-    let types = induct::type_invariant(&spec, &mut model, args.typeok.as_deref(), &mut context.sources, &context.stop)?;
-    let evaluator_only = context.global.engine == EngineChoice::Eval;
-    let setup = Setup { stop: context.stop.clone(), evaluator_only, ..Setup::default() };
-    let outcome = check(&mut model, invariants, &types.formula, &setup)?;
-    let mut report = report::induct::report(&invariants.join(" /\\ "), &outcome, &model.ir.variables, &context.sources);
-    report::induct::add_types(&mut report, &types);
+    let Checked { types, invariants, outcome, mut report } =
+        super::induct::check(&args.subject, &spec, &mut model, context)?;
+    let invariants = &invariants.into_iter().map(|invariant| invariant.name).collect_vec();
     if !outcome.counterexamples.is_empty() {
         report.line("\nSo there is no proof to write. `endive infer` looks for the missing lemmas.");
         return Ok(report);
@@ -124,16 +117,11 @@ pub fn run(args: &Args, context: &mut Context) -> Result<Report, Failure> {
 
     let mut graphs = vec![Graph::of(&outcome, &model)];
     if prover.is_some() {
-        graphs.extend(larger_graph(&spec, &config, &model, invariants, &types, &setup, context));
+        graphs.extend(larger_graph(&spec, &config, &model, invariants, &types, context));
     }
-    let mut safety = invariants.clone();
-    for name in checked.iter().filter(|name| !invariants.contains(name) && types.declared.as_ref() != Some(name)) {
-        let goal = induct::state_predicate(&mut model, name)?;
-        let wholes: Vec<_> = invariants.iter().map(|name| model.definition(name)).try_collect()?;
-        if wholes.iter().any(|whole| induct::includes(&model.ir, whole, &goal)) {
-            safety.push(name.clone());
-        }
-    }
+    let implied = outcome.consequences.iter().filter(|(name, follows)| *follows && spec.definition(name).is_some());
+    let implied = implied.map(|(name, _)| name).filter(|&name| types.declared.as_ref() != Some(name));
+    let safety = invariants.iter().chain(implied).unique().cloned().collect_vec();
     let request = Request {
         name: &name,
         spec: &spec,
@@ -155,11 +143,6 @@ pub fn run(args: &Args, context: &mut Context) -> Result<Report, Failure> {
     Ok(report)
 }
 
-fn check(model: &mut Model, invariants: &[String], types: &crate::model::Formula, setup: &Setup) -> Result<Outcome> {
-    let invariants: Vec<_> = invariants.iter().map(|name| induct::state_predicate(model, name)).try_collect()?;
-    induct::check(model, types, &induct::conjuncts(&model.ir, &invariants, types), setup)
-}
-
 /// The proof graph on a larger instance, if there is one within reach.
 fn larger_graph(
     spec: &Spec,
@@ -167,13 +150,14 @@ fn larger_graph(
     model: &Model,
     invariants: &[String],
     types: &TypeInvariant,
-    setup: &Setup,
     context: &mut Context,
 ) -> Option<Graph> {
     let mut larger = Resizer::new(spec, config, model).larger(&mut context.sources)?;
     let types = types.in_instance(&mut larger.model, &mut context.sources).ok()?;
-    let setup = Setup { conflicts: Some(LARGER_CONFLICTS), ..setup.clone() };
-    let outcome = check(&mut larger.model, invariants, &types, &setup).ok()?;
+    let setup = Setup { conflicts: Some(LARGER_CONFLICTS), stop: context.stop.clone(), ..Setup::default() };
+    let invariants: Vec<_> = invariants.iter().map(|name| larger.model.definition(name)).try_collect().ok()?;
+    let lemmas = induct::conjuncts(&larger.model.ir, &invariants, &types);
+    let outcome = induct::check(&larger.model, &types, &lemmas, &setup).ok()?;
     if !outcome.counterexamples.is_empty() {
         let changes = larger.changes.join(", ");
         report::note(&format!("The invariant is not inductive with {changes}, so some step must fail."));

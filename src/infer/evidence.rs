@@ -30,8 +30,8 @@ struct Pile {
 pub struct Evidence {
     pub vocabulary: Vocabulary,
     /// What is added to the cost of a clause that has been tried, and did not work out.
- pub penalties: AHashMap<Clause, f32>,
- readers: Vec<Reader>,
+    pub penalties: AHashMap<Clause, f32>,
+    readers: Vec<Reader>,
     piles: Vec<Pile>,
 }
 
@@ -52,7 +52,9 @@ impl Evidence {
         self.readers.iter_mut().for_each(|reader| reader.catch_up(&self.vocabulary));
     }
 
-    pub fn reader(&self) -> &Reader { &self.readers[0] }
+    pub fn reader(&self) -> &Reader {
+        &self.readers[0]
+    }
 
     /// Has the predicate failed to evaluate in some state?
     pub fn is_partial(&self, shape: ShapeId) -> bool {

@@ -42,7 +42,15 @@ impl Instance {
         let mut checker = Checker::new(&model, &goals.type_invariant, setup)?;
         checker.assume_constraint(constrained);
         goals.safety.iter().for_each(|formula| _ = checker.add(&model, formula));
-        Ok(Instance { model, checker, walker, region, states: Vec::new(), fitting: Vec::new(), support: Support::new() })
+        Ok(Instance {
+            model,
+            checker,
+            walker,
+            region,
+            states: Vec::new(),
+            fitting: Vec::new(),
+            support: Support::new(),
+        })
     }
 
     pub fn is_exhausted(&self) -> bool {
@@ -55,7 +63,7 @@ impl Instance {
         let mut new: Vec<State> = self.region.states().skip(self.states.len()).cloned().collect();
         self.states.extend_from_slice(&new);
         self.fitting.extend(new.iter().filter(|state| self.checker.fits(state)).cloned());
- new.shuffle(random);
+        new.shuffle(random);
         Ok(new)
     }
 

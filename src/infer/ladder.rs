@@ -37,7 +37,9 @@ impl Ladder {
         let next = if let Some(&(grammar, more)) = own.get(self.climbed) {
             (Language { max_literals: grammar.max_literals + more, ..grammar.clone() }, GRAMMAR_STEPS)
         } else {
-            let rung = MINED.get(self.climbed - own.len() + super::knob("RUNG", 0.0) as usize).filter(|_| !self.only_grammar)?;
+            let rung = MINED
+                .get(self.climbed - own.len() + super::knob("RUNG", 0.0) as usize)
+                .filter(|_| !self.only_grammar)?;
             let mut language = Language {
                 families: vec![mine::family(survey, vocabulary, rung.reach, rung.max_variables)],
                 max_literals: rung.max_literals,

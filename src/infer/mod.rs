@@ -66,15 +66,42 @@ pub struct Request<'a> {
 
 /// What a run is doing.
 pub enum Event<'a> {
-    Explored { states: usize, exhaustive: bool, larger: Option<&'a str> },
-    Language { mined: bool, predicates: usize, literals: usize },
-    Round { number: usize, ctis: usize, goal: &'a str, action: &'a str, larger: bool },
-    Added { name: &'a str, text: &'a str, excluded: usize },
-    Retracted { name: &'a str, why: &'a str },
-    Pruned { from: usize, to: usize },
+    Explored {
+        states: usize,
+        exhaustive: bool,
+        larger: Option<&'a str>,
+    },
+    Language {
+        mined: bool,
+        predicates: usize,
+        literals: usize,
+    },
+    Round {
+        number: usize,
+        ctis: usize,
+        goal: &'a str,
+        action: &'a str,
+        larger: bool,
+    },
+    Added {
+        name: &'a str,
+        text: &'a str,
+        excluded: usize,
+    },
+    Retracted {
+        name: &'a str,
+        why: &'a str,
+    },
+    Pruned {
+        from: usize,
+        to: usize,
+    },
     /// Only the lemmas that prove each other are kept.
- Restarted { from: usize, to: usize },
- AssumingConstraint,
+    Restarted {
+        from: usize,
+        to: usize,
+    },
+    AssumingConstraint,
     Warning(&'a Diagnostic),
 }
 
@@ -156,4 +183,6 @@ impl Names {
 }
 
 // KNOB
-pub fn knob(name: &str, default: f32) -> f32 { std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(default) }
+pub fn knob(name: &str, default: f32) -> f32 {
+    std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(default)
+}

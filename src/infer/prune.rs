@@ -55,7 +55,9 @@ impl Inference<'_> {
                     self.deactivate(lemma);
                     let Lemma { clause, rounds, .. } = &mut self.lemmas[lemma.0];
                     let penalty = super::knob("PENALTY", 0.2) * std::mem::take(rounds) as f32;
-                    clause.iter().for_each(|clause| *self.evidence.penalties.entry(clause.clone()).or_default() += penalty);
+                    clause
+                        .iter()
+                        .for_each(|clause| *self.evidence.penalties.entry(clause.clone()).or_default() += penalty);
                 }
             }
         }
@@ -68,7 +70,7 @@ impl Inference<'_> {
         while let Some((index, (goal, family))) = self.open_node(&self.needed(instances), instances) {
             self.stop.check()?;
             let active = self.assumed();
- match self.instances[index].checker.consecution(&active, goal, family, &[])? {
+            match self.instances[index].checker.consecution(&active, goal, family, &[])? {
                 Step::Holds(support) => _ = self.instances[index].support.insert((goal, family), support),
                 _ if self.is_goal(goal) => return Ok(false),
                 _ => self.deactivate(goal),

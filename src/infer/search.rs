@@ -39,7 +39,13 @@ const REFUTATION_STEPS: i64 = 500;
 
 // KNOB
 static K: std::sync::LazyLock<[f32; 5]> = std::sync::LazyLock::new(|| {
-    [super::knob("PRICE", PRICE), super::knob("OUTSIDE", OUTSIDE_COST), super::knob("RIVALS", RIVALS as f32), super::knob("SLACK", SLACK), super::knob("VARCOST", VARIABLE_COST)]
+    [
+        super::knob("PRICE", PRICE),
+        super::knob("OUTSIDE", OUTSIDE_COST),
+        super::knob("RIVALS", RIVALS as f32),
+        super::knob("SLACK", SLACK),
+        super::knob("VARCOST", VARIABLE_COST),
+    ]
 });
 
 /// The CTIs of one round, at most 64.
@@ -121,7 +127,10 @@ impl Progress {
         let merit = self.floor + margin;
         if margin > 0.0 && !self.found.iter().any(|known| known.merit >= merit && covers(&known.clause, &clause)) {
             self.found.retain(|known| known.merit >= merit || !covers(&clause, &known.clause));
-            self.found.insert(self.found.partition_point(|known| known.merit >= merit), Found { clause, cost, excluded, merit });
+            self.found.insert(
+                self.found.partition_point(|known| known.merit >= merit),
+                Found { clause, cost, excluded, merit },
+            );
             self.found.truncate(K[2] as usize);
             self.floor = self.floor.max(self.found[0].merit - K[3]);
             self.found.retain(|known| known.merit >= self.floor);
@@ -142,7 +151,10 @@ pub struct Searcher {
 impl Searcher {
     /// A search gives up after `steps`.
     pub fn new(language: Language, steps: u64, vocabulary: &Vocabulary) -> Searcher {
-        let all = language.families.iter().flat_map(|family| selections(&family.variables, language.max_variables, vocabulary));
+        let all = language
+            .families
+            .iter()
+            .flat_map(|family| selections(&family.variables, language.max_variables, vocabulary));
         let selections = all.unique().sorted_by_key(Vec::len).collect_vec();
         Searcher { templates: selections.iter().map(|_| None).collect(), selections, language, steps }
     }
@@ -156,7 +168,11 @@ impl Searcher {
         let worth = std::array::from_fn(|count| (count as f32).log(K[0]));
         let (steps_left, polish) = (self.steps as i64, (self.steps / POLISH_SHARE) as i64);
         let mut progress = Progress { found: Vec::new(), floor: 0.0, worth, steps_left, polish };
-        let target = |index: usize| Target { bit: 1 << index, alone: Block::new(vec![round.block.states[index].clone()]), rows: AHashMap::new() };
+        let target = |index: usize| Target {
+            bit: 1 << index,
+            alone: Block::new(vec![round.block.states[index].clone()]),
+            rows: AHashMap::new(),
+        };
         let mut targets = (0..64).filter(|index| round.left >> index & 1 == 1).take(TARGETS).map(target).collect_vec();
         let dearest = 3.0 * self.language.max_literals as f32 + VARIABLE_COST * self.language.max_variables as f32;
         let mut floor = worth[round.left.count_ones() as usize] - 3.6;
@@ -177,7 +193,14 @@ impl Searcher {
         Ok(progress.found)
     }
 
-    fn search_from(&mut self, target: &mut Target, evidence: &mut Evidence, round: &mut Round, progress: &mut Progress, stop: &Stop) -> Result<()> {
+    fn search_from(
+        &mut self,
+        target: &mut Target,
+        evidence: &mut Evidence,
+        round: &mut Round,
+        progress: &mut Progress,
+        stop: &Stop,
+    ) -> Result<()> {
         for (index, sorts) in self.selections.iter().enumerate() {
             let is_outside = evidence.reader().slice_of_sorts(sorts) & !round.slice != 0;
             let cost = K[4] * sorts.len() as f32 + if is_outside { K[1] } else { 0.0 };
@@ -195,14 +218,19 @@ impl Searcher {
             if progress.margin(union(&alive), cost + 1.0) <= 0.0 {
                 continue;
             }
-            let template = self.templates[index].get_or_insert_with(|| Template::new(sorts.clone(), &self.language, evidence));
+            let template =
+                self.templates[index].get_or_insert_with(|| Template::new(sorts.clone(), &self.language, evidence));
             if template.predicates.is_empty() {
                 continue;
             }
-            let rows = target.rows.entry(index).or_insert_with(|| template.false_literals(&mut evidence.view(round.instance, &mut target.alone)));
+            let rows = target
+                .rows
+                .entry(index)
+                .or_insert_with(|| template.false_literals(&mut evidence.view(round.instance, &mut target.alone)));
             let (ctis, slice, room) = ((round.instance, &mut round.block), round.slice, self.language.max_literals);
             let (allowed, order, chosen) = Default::default();
-            let mut descent = Descent { template, marks, evidence, ctis, slice, room, progress, allowed, order, chosen };
+            let mut descent =
+                Descent { template, marks, evidence, ctis, slice, room, progress, allowed, order, chosen };
             rows.retain(|row| stop.check().is_ok() && descent.start(row, cost, &alive));
             stop.check()?;
         }
@@ -289,7 +317,8 @@ impl Descent<'_> {
         let (mut tried, mut narrowed) = (SmallVec::<[usize; 32]>::new(), Vec::new());
         let mut known_rows = self.template.rows.len();
         let set_bits = |(word, &bits): (usize, &u64)| {
-            let rests = std::iter::successors(Some(bits), |rest| Some(rest & rest.wrapping_sub(1))).take_while(|&rest| rest != 0);
+            let rests = std::iter::successors(Some(bits), |rest| Some(rest & rest.wrapping_sub(1)))
+                .take_while(|&rest| rest != 0);
             rests.map(move |rest| word * 64 + rest.trailing_zeros() as usize)
         };
         for literal in options.iter().enumerate().flat_map(set_bits) {
@@ -316,7 +345,10 @@ impl Descent<'_> {
             let still = union(&narrowed);
             if self.progress.margin(still, least_cost) > 0.0 {
                 self.chosen.push(literal);
-                if (!is_final || self.is_refuted(cost, still)) && !is_last && self.progress.margin(still, cost + 1.0) > 0.0 {
+                if (!is_final || self.is_refuted(cost, still))
+                    && !is_last
+                    && self.progress.margin(still, cost + 1.0) > 0.0
+                {
                     self.descend(cost, &narrowed);
                 }
                 self.chosen.pop();
@@ -338,13 +370,16 @@ impl Descent<'_> {
         });
         self.progress.steps_left -= 1 + alive.len() as i64 / 8;
         narrowed.clear();
-        narrowed.extend(alive.iter().map(|&(binding, ctis)| (binding, ctis & falsity[binding])).filter(|(_, ctis)| *ctis != 0));
+        narrowed.extend(
+            alive.iter().map(|&(binding, ctis)| (binding, ctis & falsity[binding])).filter(|(_, ctis)| *ctis != 0),
+        );
     }
 
     /// Tests the chosen literals on all the evidence. A refutation adds a row; otherwise they are a candidate.
     fn is_refuted(&mut self, cost: f32, excluded: u64) -> bool {
         self.progress.steps_left -= REFUTATION_STEPS;
-        let (clause, used) = Clause::new(&self.template.sorts, self.chosen.iter().map(|&index| self.template.literal(index)));
+        let (clause, used) =
+            Clause::new(&self.template.sorts, self.chosen.iter().map(|&index| self.template.literal(index)));
         let Some(refutation) = self.evidence.refute(&clause) else {
             let cost = cost + self.evidence.penalties.get(&clause).unwrap_or(&0.0);
             self.progress.offer(clause, cost, excluded);

@@ -47,8 +47,8 @@ pub struct Lemma {
     pub clause: Option<Clause>,
     pub cost: f32,
     pub active: bool,
- /// The rounds spent on supporting it since it was last adopted.
- pub rounds: usize,
+    /// The rounds spent on supporting it since it was last adopted.
+    pub rounds: usize,
 }
 
 /// How an attempt to prove everything ended.
@@ -122,7 +122,7 @@ impl Inference<'_> {
     pub fn strengthen(&mut self, instances: usize, highest: usize) -> Result<Attempt, Fault> {
         let mut stint = super::knob("STINT", 25.0) as usize;
         let mut restarts = 0;
- let (mut restart, mut review) = (self.rounds + stint, self.rounds + REVIEW);
+        let (mut restart, mut review) = (self.rounds + stint, self.rounds + REVIEW);
         loop {
             self.stop.check()?;
             if self.rounds >= restart {
@@ -141,7 +141,13 @@ impl Inference<'_> {
             match super::knob("ORDER", 0.0) as u32 {
                 1 => needed.sort_by(|a, b| self.lemmas[a.0].cost.total_cmp(&self.lemmas[b.0].cost)),
                 2 => needed.sort_by_key(|a| std::cmp::Reverse(a.0)),
-                3 => needed.sort_by_key(|a| if self.is_goal(*a) { 0 } else { (10.0 * (self.lemmas[a.0].cost + 0.5 * self.lemmas[a.0].rounds as f32)) as u32 }),
+                3 => needed.sort_by_key(|a| {
+                    if self.is_goal(*a) {
+                        0
+                    } else {
+                        (10.0 * (self.lemmas[a.0].cost + 0.5 * self.lemmas[a.0].rounds as f32)) as u32
+                    }
+                }),
                 _ => {}
             }
             let Some((index, node)) = self.open_node(&needed, instances) else { return Ok(Attempt::Proved) };
@@ -165,7 +171,9 @@ impl Inference<'_> {
     /// Adds lemmas until few of the CTIs are left. Returns one that no candidate excludes.
     fn round<'c>(&mut self, instance: usize, (goal, family): Node, ctis: &'c [Cti]) -> Result<Option<&'c Cti>, Fault> {
         self.rounds += 1;
-        if self.rounds * self.rounds * super::knob("STATES", 60.0) as usize > 2 * self.explored && self.explored < MAX_STATES {
+        if self.rounds * self.rounds * super::knob("STATES", 60.0) as usize > 2 * self.explored
+            && self.explored < MAX_STATES
+        {
             self.explore(2 * self.explored)?;
         }
         if self.searcher.is_none() && !self.widen() || !self.lemmas[goal.0].active {
@@ -213,9 +221,13 @@ impl Inference<'_> {
                 break;
             }
             let is_partial = |shape| self.evidence.is_partial(shape);
-            let text = Phraser::new(&self.evidence.vocabulary, &|name| self.names.is_taken(name), &is_partial).clause(&found.clause);
+            let text = Phraser::new(&self.evidence.vocabulary, &|name| self.names.is_taken(name), &is_partial)
+                .clause(&found.clause);
             let excluded = &ctis[found.excluded.trailing_zeros() as usize].before;
-            let Some(lemma) = self.adopt(text, Some(found.clause.clone()), found.cost, Some((instance, excluded)))? else { continue };
+            let Some(lemma) = self.adopt(text, Some(found.clause.clone()), found.cost, Some((instance, excluded)))?
+            else {
+                continue;
+            };
             let (assumed, checker) = (self.assumed(), &mut self.instances[instance].checker);
             let (mut merit, mut support, mut debt) = (found.merit, Support::new(), debt);
             for family in (0..checker.families().len()).filter(|_| count > 1) {

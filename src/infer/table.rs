@@ -99,7 +99,9 @@ impl Reader {
 
     pub fn slice_of_shape(&self, id: ShapeId, vocabulary: &Vocabulary) -> Slice {
         match &vocabulary.shape(id).body {
-            Body::Any(over, literals) => literals.iter().fold(self.slice_of_sorts(over.as_slice()), |all, literal| all | self.slice_of_shape(literal.shape, vocabulary)),
+            Body::Any(over, literals) => literals.iter().fold(self.slice_of_sorts(over.as_slice()), |all, literal| {
+                all | self.slice_of_shape(literal.shape, vocabulary)
+            }),
             _ => self.leaves[id.0 as usize].as_ref().map_or(0, |leaf| slice_of(&leaf.reads)),
         }
     }
@@ -231,7 +233,7 @@ impl BlockView<'_> {
             (0..all.len()).for_each(|slot| filled[slot * self.words + state / 64] |= 1 << (state % 64));
         }
         self.block.slots.resize(self.vocabulary.sorts().len(), None);
- self.block.slots[sort.0 as usize].insert(Rc::new(Slots { count, elements, filled })).clone()
+        self.block.slots[sort.0 as usize].insert(Rc::new(Slots { count, elements, filled })).clone()
     }
 
     pub fn counts(&mut self, sorts: &[SortId]) -> Vec<usize> {
@@ -284,9 +286,13 @@ impl BlockView<'_> {
         self.block.tables.get(shape.0 as usize)?.as_ref()
     }
 
-    pub fn prepare(&mut self, id: ShapeId) { if self.cached(id).is_none() { self.table(id); } }
+    pub fn prepare(&mut self, id: ShapeId) {
+        if self.cached(id).is_none() {
+            self.table(id);
+        }
+    }
 
- pub fn table(&mut self, id: ShapeId) -> Rc<Table> {
+    pub fn table(&mut self, id: ShapeId) -> Rc<Table> {
         if let Some(known) = self.cached(id) {
             return known.clone();
         }

@@ -81,9 +81,11 @@ impl Literal {
     }
 
     /// Is it the same, but perhaps for its variables?
- pub fn is_like(&self, other: &Literal) -> bool { (self.shape, self.positive) == (other.shape, other.positive) }
+    pub fn is_like(&self, other: &Literal) -> bool {
+        (self.shape, self.positive) == (other.shape, other.positive)
+    }
 
- pub fn renamed(&self, mut rename: impl FnMut(Variable) -> Variable) -> Literal {
+    pub fn renamed(&self, mut rename: impl FnMut(Variable) -> Variable) -> Literal {
         Literal { args: self.args.iter().map(|&arg| rename(arg)).collect(), ..*self }
     }
 }

@@ -54,9 +54,9 @@ pub struct Region {
     starts: usize,
     /// For each action family, the states that a walk was first to reach by it.
     by_family: Vec<Vec<usize>>,
- novelty: Novelty,
- /// The states that `novelty` has met.
- met: usize,
+    novelty: Novelty,
+    /// The states that `novelty` has met.
+    met: usize,
     pub exhaustive: bool,
 }
 
@@ -154,17 +154,23 @@ impl Walker {
     /// Walks until the region has `budget` states, or new ones have become rare.
     pub fn extend(&mut self, region: &mut Region, budget: usize) -> Result<(), Fault> {
         let mut steps = 0;
- region.by_family.resize(self.families.len(), Vec::new());
+        region.by_family.resize(self.families.len(), Vec::new());
         while !region.exhaustive && region.starts > 0 && region.visits.len() < budget && steps < 4 * budget {
             self.stop.check()?;
-            for (number, visit) in region.visits.iter().enumerate().skip(region.met).filter(|(_, visit)| visit.continues) {
+            for (number, visit) in
+                region.visits.iter().enumerate().skip(region.met).filter(|(_, visit)| visit.continues)
+            {
                 region.novelty.meet(number, &visit.state, &mut self.random);
             }
             region.met = region.visits.len();
             let resumed = match self.random.random_range(0..10) {
                 0 => None,
                 // After a random action, not a random state, so that the rare ones are not drowned out.
-                1 | 2 => region.by_family.choose(&mut self.random).and_then(|states| states.choose(&mut self.random)).copied(),
+                1 | 2 => region
+                    .by_family
+                    .choose(&mut self.random)
+                    .and_then(|states| states.choose(&mut self.random))
+                    .copied(),
                 _ => region.novelty.pick(&mut self.random),
             };
             let mut at = resumed.unwrap_or_else(|| self.random.random_range(0..region.starts));
@@ -174,13 +180,14 @@ impl Walker {
             for _ in 0..self.random.random_range(1..=super::knob("WALK", MAX_WALK as f32) as u32) {
                 let visit = &region.visits[at];
                 let goes_on = visit.continues && visit.depth < MAX_DEPTH;
-                let Some((family, state)) = goes_on.then(|| self.step(&visit.state, &weights)).transpose()?.flatten() else {
+                let Some((family, state)) = goes_on.then(|| self.step(&visit.state, &weights)).transpose()?.flatten()
+                else {
                     break;
                 };
                 steps += 1;
                 let known = region.visits.len();
- at = self.visit(region, &state, Some(at))?;
- region.by_family[family].extend((at == known).then_some(at));
+                at = self.visit(region, &state, Some(at))?;
+                region.by_family[family].extend((at == known).then_some(at));
             }
         }
         Ok(())
@@ -204,7 +211,9 @@ impl Walker {
                     }
                     Ok(())
                 })?;
-                if let Some(next) = chosen { return Ok(Some((family, next))); }
+                if let Some(next) = chosen {
+                    return Ok(Some((family, next)));
+                }
             }
         }
         Ok(None)

@@ -4,6 +4,8 @@ use itertools::Itertools;
 
 const WIDTH: usize = 100;
 const TAB_STOP: usize = 8;
+/// An empty list for [`by`].
+pub(super) const NOTHING: &[&str] = &[];
 
 /// `text`, which stood after `before` on its first line, without tabs and moved as far left as it can go.
 pub(super) fn dedent(before: &str, text: &str) -> String {

@@ -66,7 +66,7 @@ impl Catalogue<'_, '_> {
         let witness = format!("{all}{}", self.witness(&family, &family, &outer));
         let finite = self.finite(universe)?;
         let open = opened.join(", ");
-        let is_finite = layout::by(4, &[&self.facts[finite].name, "FS_Subset"], &[""; 0]);
+        let is_finite = layout::by(4, &[&self.facts[finite].name, "FS_Subset"], layout::NOTHING);
         let has_library = self.scope.can_extend(Library::FiniteSets);
         let mut add = |suffix: &str, formula: String, usage: Use, proof: String, counts: bool| {
             let fact = self.propose(&format!("{definition}{suffix}"), formula, subjects, Use::OnRetry)?;

@@ -8,12 +8,14 @@
 
 mod facts;
 mod layout;
+mod lean;
 mod library;
 mod majorities;
 mod module;
 mod outline;
 mod scope;
 mod search;
+mod split;
 mod steps;
 mod support;
 mod tlapm;

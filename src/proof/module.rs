@@ -4,14 +4,12 @@ use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
 use itertools::Itertools;
-use tla_grammar::ast::{Expr, ExprKind, Quantifier};
 
 use super::facts::{Fact, Origin, with_needs};
-use super::layout::{self, by, hang, sequent};
+use super::layout::{self, by, sequent};
 use super::library::Library;
 use super::outline::{Binder, Part};
-use super::scope::{Renames, junction};
-use super::steps::{Depth, Goal, Planner, Step, Tactic};
+use super::steps::{Depth, Goal, Planner, Step, Style, Tactic};
 
 /// A module's text, and where each of its lemmas stands.
 #[derive(Default)]
@@ -41,7 +39,6 @@ impl Document {
 }
 
 const RULE: usize = 77;
-const NOTHING: &[&str] = &[];
 
 pub(super) struct Writer<'w, 'a> {
     pub planner: Planner<'w, 'a>,
@@ -124,7 +121,11 @@ impl Writer<'_, '_> {
     pub fn lemma(&self, step: &Step, tactic: &Tactic) -> String {
         let keyword = if step.goal == Goal::Theorem { "THEOREM" } else { "LEMMA" };
         let statement = layout::definition(&format!("{keyword} {}", step.name), &self.statement(step.goal, tactic));
-        let split = tactic.is_split.then(|| self.split_proof(step.goal, tactic)).flatten();
+        let split = match tactic.style {
+            Style::Direct => None,
+            Style::Split => self.split_proof(step.goal, tactic),
+            Style::Lean | Style::Bare => self.lean_proof(step.goal, tactic),
+        };
         format!("{statement}\n{}", split.unwrap_or_else(|| self.justification(2, step.goal, tactic, &[])))
     }
 
@@ -147,7 +148,7 @@ impl Writer<'_, '_> {
         outline.action_constraints.iter().map(|constraint| format!("[{}]_{}", constraint.text, outline.variables.text))
     }
 
-    fn statement(&self, goal: Goal, tactic: &Tactic) -> String {
+    pub fn statement(&self, goal: Goal, tactic: &Tactic) -> String {
         let outline = self.planner.outline;
         let invariant = &outline.invariant;
         let initially = |conclusion: &str| {
@@ -198,7 +199,7 @@ impl Writer<'_, '_> {
     }
 
     /// The one `BY` of a step, which also cites the steps `earlier`.
-    fn justification(&self, indent: usize, goal: Goal, tactic: &Tactic, earlier: &[String]) -> String {
+    pub fn justification(&self, indent: usize, goal: Goal, tactic: &Tactic, earlier: &[String]) -> String {
         let Planner { scope, outline, facts } = self.planner;
         let whole = std::slice::from_ref(&outline.invariant);
         match goal {
@@ -243,80 +244,6 @@ impl Writer<'_, '_> {
                 .flat_map(|library| library.theorems().iter().map(|theorem| &**theorem)),
         );
         by(indent, &cited, &opened.into_iter().unique().collect_vec())
-    }
-
-    /// A proof in several steps, if the goal has parts.
-    fn split_proof(&self, goal: Goal, tactic: &Tactic) -> Option<String> {
-        let Planner { scope, outline, .. } = self.planner;
-        let (target, binders, prime): (_, &[Binder], _) = match goal {
-            Goal::Initial(conjunct) => (&outline.conjuncts[conjunct], &[], false),
-            Goal::Safety(safety) => (&outline.safety[safety], &[], false),
-            Goal::Preserved { conjunct, action } => {
-                (&outline.conjuncts[conjunct], &outline.actions[action].binders, true)
-            }
-            Goal::Stuttering | Goal::Action(_) => {
-                let goals = outline.conjuncts.iter().map(|conjunct| format!("{}'", conjunct.text)).collect_vec();
-                return Some(self.one_by_one(goal, tactic, &goals, &outline.invariant));
-            }
-            _ => return None,
-        };
-        // Only an ASSUME makes its hypotheses available to the steps below it.
-        let mut proof = String::new();
-        if !prime {
-            let statement = self.statement(goal, tactic);
-            let premise = statement.rsplit_once(" => ")?.0;
-            proof = format!("  <1> SUFFICES ASSUME {premise} PROVE {}\n    OBVIOUS\n", target.text);
-        }
-        let after = |text: &str| if prime { hang("(", text) + ")'" } else { text.to_string() };
-        let mut outer = binders.iter().map(|binder| binder.name.clone()).collect_vec();
-        let quote = |expr: &Expr, renames: &Renames, outer: &[String]| {
-            scope.quote(expr, renames, &outer.iter().map(String::as_str).collect_vec())
-        };
-        let (mut body, mut renames) = (target.body?, Renames::new());
-        let items = junction(body, "/\\");
-        if items.len() > 1 {
-            let goals: Option<Vec<_>> = items.iter().map(|item| Some(after(&quote(item, &renames, &outer)?))).collect();
-            return Some(proof + &self.one_by_one(goal, tactic, &goals?, &target.text));
-        }
-        let (mut arbitrary, mut has_fixed_domains) = (Vec::new(), true);
-        while let ExprKind::Quantified(Quantifier::Forall, bounds, inner) = &body.kind {
-            for bound in bounds {
-                let set = bound.domain.as_ref().filter(|_| !bound.tuple)?;
-                let is_fixed = !scope.mentions_variable(&scope.reach(set));
-                has_fixed_domains &= is_fixed;
-                for name in &bound.names {
-                    let domain = quote(set, &renames, &outer)?;
-                    let fresh = scope.fresh_variable(&name.text, &outer.iter().map(String::as_str).collect_vec());
-                    arbitrary.push(
-                        Binder { name: fresh.clone(), domain: if is_fixed { domain } else { after(&domain) } }
-                            .hypothesis(),
-                    );
-                    renames.insert(name.text.clone(), fresh.clone());
-                    outer.push(fresh);
-                }
-            }
-            body = inner;
-        }
-        let instance = quote(body, &renames, &outer).filter(|_| !arbitrary.is_empty())?;
-        let open = by(4, NOTHING, &[&target.text]);
-        proof += &format!("{}\n{open}\n", hang("  <1> SUFFICES ", &sequent(&arbitrary, &after(&instance))));
-        let mut earlier = Vec::new();
-        if prime && has_fixed_domains {
-            proof += &format!("{}\n{open}\n", hang("  <1>1. ", &instance));
-            earlier.push("<1>1".to_string());
-        }
-        Some(format!("{proof}  <1> QED\n{}", self.justification(4, goal, tactic, &earlier)))
-    }
-
-    /// A step for each of `goals`, which together are the definition of `whole`.
-    fn one_by_one(&self, goal: Goal, tactic: &Tactic, goals: &[String], whole: &str) -> String {
-        let labels = (1..=goals.len()).map(|number| format!("<1>{number}")).collect_vec();
-        let justification = self.justification(4, goal, tactic, &[]);
-        let steps = labels
-            .iter()
-            .zip(goals)
-            .map(|(label, goal)| format!("{}\n{justification}\n", hang(&format!("  {label}. "), goal)));
-        format!("{}  <1> QED\n{}", steps.format(""), by(4, &labels, &[whole]))
     }
 }
 

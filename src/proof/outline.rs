@@ -35,8 +35,9 @@ pub(super) struct Part<'a> {
     pub text: String,
     /// For an action, the `\E`s around it.
     pub binders: Vec<Binder>,
-    /// What `text` stands for, if it has no parameters and can be quoted.
+    /// A formula that says the same as `text` once it is quoted with `renames`.
     pub body: Option<&'a Expr>,
+    pub renames: Renames,
     pub reach: Reach,
     /// The definition that the proof module makes for it, if any.
     pub generated: Option<String>,
@@ -84,6 +85,7 @@ struct Leaf<'a> {
     text: String,
     binders: Vec<Binder>,
     domains: Vec<&'a Expr>,
+    renames: Renames,
     owner: String,
 }
 
@@ -163,16 +165,21 @@ impl<'a> Builder<'_, 'a> {
         let definition = self.scope.definition(name).ok_or_else(|| {
             Diagnostic::new(ErrorKind::Unsupported, format!("a proof cannot use `{name}`: it is LOCAL, or built in"))
         })?;
-        Ok(Part {
+        Ok(self.plain(name, Some(definition.span)))
+    }
+
+    fn plain(&self, name: &str, span: Option<Span>) -> Part<'a> {
+        Part {
             label: label(name),
             text: name.to_string(),
             binders: Vec::new(),
             body: self.scope.body(name),
+            renames: Renames::new(),
             reach: self.scope.reach_of_name(name),
             generated: None,
             owners: Vec::new(),
-            span: Some(definition.span),
-        })
+            span,
+        }
     }
 
     /// A new definition of `text`, which is the conjunction of `exprs`.
@@ -186,7 +193,8 @@ impl<'a> Builder<'_, 'a> {
             label: name.clone(),
             text: call,
             binders: Vec::new(),
-            body: exprs.iter().exactly_one().ok().filter(|_| parameters.is_empty()).copied(),
+            body: exprs.iter().exactly_one().ok().copied(),
+            renames: Renames::new(),
             reach,
             generated: Some(name),
             owners: Vec::new(),
@@ -200,6 +208,11 @@ impl<'a> Builder<'_, 'a> {
             && let Some(name) = self.reference(expr)
         {
             return self.named(&name);
+        }
+        if let [expr] = exprs
+            && let Some(name) = expr.as_name()
+        {
+            return Ok(self.plain(&name.text, None));
         }
         let texts: Option<Vec<_>> = exprs.iter().map(|expr| self.scope.quote(expr, &Renames::new(), &[])).collect();
         let texts = texts.ok_or_else(|| {
@@ -329,7 +342,15 @@ impl<'a> Builder<'_, 'a> {
             let mut action = if self.is_call(leaf.expr) {
                 let name = head(leaf.expr).unwrap_or_default();
                 let (reach, span) = (self.scope.reach(leaf.expr), Some(leaf.expr.span));
-                Part { label: label(&name), text: leaf.text, body: None, reach, generated: None, span, ..next.clone() }
+                Part {
+                    label: label(&name),
+                    text: leaf.text,
+                    body: Some(leaf.expr),
+                    reach,
+                    generated: None,
+                    span,
+                    ..next.clone()
+                }
             } else {
                 let parameters: Vec<&str> = leaf.binders.iter().map(|binder| binder.name.as_str()).collect();
                 let wanted = format!("{}_{}", label(&leaf.owner), position + 1);
@@ -338,7 +359,7 @@ impl<'a> Builder<'_, 'a> {
                 Part { owners: vec![leaf.owner], ..part }
             };
             leaf.domains.iter().for_each(|domain| action.reach.add(&self.scope.reach(domain)));
-            actions.push(Part { binders: leaf.binders, ..action });
+            actions.push(Part { binders: leaf.binders, renames: leaf.renames, ..action });
         }
         (actions, wrappers.into_iter().unique().collect())
     }
@@ -363,8 +384,8 @@ impl<'a> Builder<'_, 'a> {
                 wrappers.extend(opened);
             } else {
                 let text = self.scope.quote(item, &frame.renames, &frame.variables())?;
-                let Frame { binders, domains, owner, .. } = frame.clone();
-                leaves.push(Leaf { expr: item, text, binders, domains, owner });
+                let Frame { binders, domains, renames, owner } = frame.clone();
+                leaves.push(Leaf { expr: item, text, binders, domains, renames, owner });
             }
         }
         Some(leaves)

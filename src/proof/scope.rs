@@ -13,8 +13,12 @@ use super::library::Library;
 use crate::diagnostic::Sources;
 use crate::model::Spec;
 
-/// Bound variables and parameters, and what to call them in the proof.
+/// Names, and what to call them in the proof. Under a [`tuple_key`] stands the operator that replaces `<<...>>`.
 pub(super) type Renames = HashMap<String, String>;
+
+pub(super) fn tuple_key(length: usize) -> String {
+    format!("<<{length}>>")
+}
 
 /// How a module's units reach the root: through which instances, with which substitutions.
 #[derive(Clone, Default)]
@@ -43,6 +47,8 @@ pub(super) struct Reach {
     pub names: BTreeSet<String>,
     /// The names under a prime, apart from `x' = x`.
     pub written: BTreeSet<String>,
+    /// The lengths of the tuples that hold data.
+    pub tuples: BTreeSet<usize>,
     pub is_temporal: bool,
 }
 
@@ -51,6 +57,7 @@ impl Reach {
         self.definitions.extend(&other.definitions);
         self.names.extend(other.names.iter().cloned());
         self.written.extend(other.written.iter().cloned());
+        self.tuples.extend(&other.tuples);
         self.is_temporal |= other.is_temporal;
     }
 }
@@ -142,6 +149,7 @@ impl<'a> Scope<'a> {
                 }
                 Unit::Definition(definition) if !definition.local => {
                     declare(&definition.name.text);
+                    self.bound.extend(definition.parameters.iter().map(|parameter| parameter.name.text.as_str()));
                     if let DefinitionBody::Instance(instance) = &definition.body {
                         let inner = route.through(&format!("{}!", definition.name.text), instance);
                         self.import(&instance.module.text, &inner, seen);
@@ -185,9 +193,14 @@ impl<'a> Scope<'a> {
 
     /// A name for a new definition or lemma. tlapm would silently accept a second definition of a name.
     pub fn fresh(&mut self, wanted: &str) -> String {
-        let name = variants(wanted, |name| !self.is_taken(name) && !self.bound.contains(name));
+        let name = self.unused(wanted);
         self.generated.insert(name.clone());
         name
+    }
+
+    /// A name for a definition inside one step.
+    pub fn unused(&self, wanted: &str) -> String {
+        variants(wanted, |name| !self.is_taken(name) && !self.bound.contains(name))
     }
 
     /// A name for a bound variable that stands beside `others`.
@@ -238,6 +251,8 @@ impl<'a> Scope<'a> {
             } else if let Some((expr, owner, primed)) = pending.pop() {
                 let prefix = owner.map_or("", |owner| &self.entries[owner].route.prefix);
                 mentions.extend(head(expr).map(|name| (name, prefix, owner, primed)));
+                reach.tuples.extend(self.data_tuple(expr));
+                reach.names.extend(matches!(expr.kind, ExprKind::Product(_)).then(|| "\\X".to_string()));
                 reach.is_temporal |= match &expr.kind {
                     ExprKind::Apply(name, _) => ["[]", "<>", "~>", "-+->"].contains(&name.text.as_str()),
                     ExprKind::Subscripted { form, .. } => matches!(form, WeakFairness | StrongFairness),
@@ -253,6 +268,14 @@ impl<'a> Scope<'a> {
                 return reach;
             }
         }
+    }
+
+    /// The length of `expr`, if it is a tuple of two or more that is not just a list of variables.
+    fn data_tuple(&self, expr: &Expr) -> Option<usize> {
+        let ExprKind::Tuple(items) = &expr.kind else { return None };
+        let is_state =
+            |name: &Name| self.variables.contains(&name.text.as_str()) || self.by_name.contains_key(&name.text);
+        (items.len() > 1 && !items.iter().all(|item| item.as_name().is_some_and(is_state))).then_some(items.len())
     }
 
     /// Looks in the instance that `prefix` names, then in those around it.
@@ -302,14 +325,22 @@ impl<'a> Scope<'a> {
             ExprKind::Apply(name, _) => Some(name),
             _ => None,
         });
-        let edits = uses.chain(binders).filter_map(|name| Some((name.span.range(), renames.get(&name.text)?)));
+        let names = uses.chain(binders).filter_map(|name| Some((name.span.range(), renames.get(&name.text)?.clone())));
+        let brackets = expr.descendants().filter_map(|part| {
+            let (operator, place) = (renames.get(&tuple_key(self.data_tuple(part)?))?, part.span.range());
+            let is_ascii = source[place.clone()].starts_with("<<") && source[place.clone()].ends_with(">>");
+            is_ascii.then(|| {
+                [(place.start..place.start + 2, format!("{operator}(")), (place.end - 2..place.end, ")".into())]
+            })
+        });
+        let edits = names.chain(brackets.flatten());
         let (mut text, offset) = (source[expr.span.range()].to_string(), expr.span.start as usize);
         for (old, new) in edits.sorted_by_key(|(old, _)| std::cmp::Reverse(old.start)) {
             let is_moved = |&bullet: &usize| source.get(old.end..bullet).is_some_and(|between| !between.contains('\n'));
             if new.len() != old.len() && bullets.iter().any(is_moved) {
                 return None;
             }
-            text.replace_range(old.start - offset..old.end - offset, new);
+            text.replace_range(old.start - offset..old.end - offset, &new);
         }
         Some(super::layout::dedent(source[..offset].rsplit('\n').next().unwrap_or_default(), &text))
     }

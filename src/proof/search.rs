@@ -10,7 +10,7 @@ use itertools::Itertools;
 
 use super::facts::Origin;
 use super::module::Document;
-use super::steps::Tactic;
+use super::steps::{Style, Tactic};
 use super::tlapm::{Prover, Verdicts};
 use super::{Draft, Progress};
 use crate::diagnostic::Result;
@@ -65,7 +65,7 @@ impl<'s, 'a> Search<'s, 'a> {
                 let text = search.text(step, &search.draft.chosen[step]);
                 search.rejected[step].insert(text);
                 if !search.draft.steps[step].goal.is_leaf() {
-                    search.draft.chosen[step].is_split = true;
+                    search.draft.chosen[step].style = Style::Split;
                 }
             }
             open.retain(|&step| search.draft.steps[step].goal.is_leaf());
@@ -131,25 +131,31 @@ impl<'s, 'a> Search<'s, 'a> {
         Ok(solved)
     }
 
-    /// Drops from each of `steps` the catalogue's facts that it can do without: all at once, or else one by one.
+    /// Drops from each of `steps` what it can do without: the catalogue's facts, all at once or else one by one, and
+    /// the conjuncts that a retry has added.
     fn minimise(&mut self, steps: &[usize]) -> Result<()> {
         let facts = &self.draft.facts;
-        let is_optional = |&fact: &usize| facts[fact].origin == Origin::Catalogue;
         let plans = steps.iter().map(|&step| {
-            let optional = self.draft.chosen[step].facts.iter().copied().filter(is_optional).collect_vec();
-            // Popped from the end: what would be assumed goes before what can be derived.
-            let singly = optional.iter().sorted_by_key(|&&fact| facts[fact].is_proposed()).map(|&fact| vec![fact]);
-            (step, singly.chain([optional.clone()]).collect_vec())
+            let (chosen, first) = (&self.draft.chosen[step], &self.draft.steps[step].tactics[0]);
+            let optional = chosen.facts.iter().copied().filter(|&fact| facts[fact].origin == Origin::Catalogue);
+            // What would be assumed goes before what can be derived.
+            let singly =
+                optional.clone().sorted_by_key(|&fact| !facts[fact].is_proposed()).map(|fact| (vec![fact], None));
+            let added =
+                chosen.support.difference(&first.support).filter(|lemma| !self.draft.outline.types.contains(lemma));
+            let added = added.filter(|_| !first.support.is_empty()).map(|&lemma| (Vec::new(), Some(lemma)));
+            (step, [(optional.collect_vec(), None)].into_iter().chain(singly).chain(added).collect_vec().into_iter())
         });
         let mut plans = plans.collect_vec();
         while self.broken.is_none() {
             let attempts = plans.iter_mut().filter_map(|(step, drops)| {
                 let current = &self.draft.chosen[*step];
-                let without = |drop: Vec<usize>| Tactic {
-                    facts: current.facts.iter().copied().filter(|fact| !drop.contains(fact)).collect(),
+                let without = |(facts, lemma): (Vec<usize>, Option<usize>)| Tactic {
+                    facts: current.facts.iter().copied().filter(|fact| !facts.contains(fact)).collect(),
+                    support: current.support.iter().copied().filter(|&other| Some(other) != lemma).collect(),
                     ..current.clone()
                 };
-                let mut smaller = std::iter::from_fn(|| drops.pop()).map(without);
+                let mut smaller = drops.map(without);
                 let is_new =
                     |tactic: &Tactic| tactic != current && !self.rejected[*step].contains(&self.text(*step, tactic));
                 Some((*step, smaller.find(is_new)?))

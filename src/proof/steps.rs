@@ -50,6 +50,20 @@ pub(super) enum Depth {
     Unrestricted,
 }
 
+/// The form of a step's proof. One that does not apply to a step falls back to `Direct`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) enum Style {
+    /// One `BY`.
+    #[default]
+    Direct,
+    /// By the conjuncts or the leading `\A`s of the goal.
+    Split,
+    /// With tuples hidden, and without the types of sets of tuples.
+    Lean,
+    /// With tuples hidden, and only the types of the functions that change.
+    Bare,
+}
+
 /// One way to prove a step.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(super) struct Tactic {
@@ -57,8 +71,13 @@ pub(super) struct Tactic {
     pub support: BTreeSet<usize>,
     pub facts: BTreeSet<usize>,
     pub depth: Depth,
-    /// In several smaller steps.
-    pub is_split: bool,
+    pub style: Style,
+}
+
+impl Tactic {
+    pub fn in_style(&self, style: Style) -> Tactic {
+        Tactic { style, ..self.clone() }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -141,7 +160,7 @@ impl<'p, 'a> Planner<'p, 'a> {
             self.facts.iter().positions(|fact| fact.concerns(&reach, every_fact) && (every_fact || is_likely(fact)));
         let needs_library = !every_fact && self.libraries(&reach).contains(&Library::FiniteSets);
         let depth = if needs_library { Depth::Library } else { Depth::Full };
-        Tactic { support, facts: facts.collect(), depth, is_split: false }
+        Tactic { support, facts: facts.collect(), depth, style: Style::Direct }
     }
 
     /// The library modules that have theorems about what `reach` mentions.
@@ -176,7 +195,7 @@ impl<'p, 'a> Planner<'p, 'a> {
             }
             Goal::Stuttering => {
                 let direct = Tactic { support: everything, depth: Depth::Variables, ..Tactic::default() };
-                return vec![direct.clone(), Tactic { is_split: true, ..direct }];
+                return vec![direct.clone(), direct.in_style(Style::Split)];
             }
             Goal::Safety(safety) => {
                 let name = &outline.safety[safety].text;
@@ -187,19 +206,25 @@ impl<'p, 'a> Planner<'p, 'a> {
                 }
                 vec![everything]
             }
-            _ => return vec![Tactic::default(), Tactic { is_split: true, ..Tactic::default() }],
+            _ => return vec![Tactic::default(), Tactic::default().in_style(Style::Split)],
         };
         let narrow = self.tactic(goal, supports[0].clone(), false);
         let informed = self.tactic(goal, supports[0].clone(), true);
-        tactics.extend([narrow.clone(), Tactic { is_split: true, ..narrow.clone() }, informed.clone()]);
-        tactics.push(Tactic { facts: BTreeSet::new(), ..narrow.clone() });
-        tactics.push(Tactic { is_split: true, ..informed.clone() });
-        for wider in supports.into_iter().skip(1) {
-            let wide = self.tactic(goal, wider.clone(), false);
-            tactics.extend([wide.clone(), Tactic { is_split: true, ..wide }, self.tactic(goal, wider, true)]);
+        let wider = supports[1..].iter().map(|support| self.tactic(goal, support.clone(), false)).collect_vec();
+        let widest = self.tactic(goal, supports[supports.len() - 1].clone(), true);
+        // Z3 rarely survives quantified facts together with its axioms for tuples.
+        let has_quantified_fact = narrow.facts.iter().any(|&fact| self.facts[fact].formula.contains("\\E"));
+        if has_quantified_fact && !self.reach(goal, &narrow.support, narrow.depth).tuples.is_empty() {
+            tactics.push(narrow.in_style(Style::Lean));
         }
-        tactics.push(Tactic { depth: Depth::Library, ..informed.clone() });
-        tactics.push(Tactic { depth: Depth::Library, is_split: true, ..informed.clone() });
+        tactics.extend([Style::Direct, Style::Lean, Style::Split].map(|style| narrow.in_style(style)));
+        tactics.push(Tactic { facts: BTreeSet::new(), ..narrow.clone() });
+        tactics.extend(wider.iter().cloned().chain([narrow.in_style(Style::Bare)]));
+        // These come late: an unneeded fact can help by luck, and would then be listed as an assumption.
+        tactics.extend([Style::Lean, Style::Direct, Style::Split].map(|style| informed.in_style(style)));
+        tactics.extend(wider.iter().flat_map(|wide| [Style::Lean, Style::Split].map(|style| wide.in_style(style))));
+        let with_library = Tactic { depth: Depth::Library, ..informed.clone() };
+        tactics.extend([widest, with_library.in_style(Style::Direct), with_library.in_style(Style::Split)]);
         tactics.push(Tactic { depth: Depth::Unrestricted, ..informed });
         tactics
     }

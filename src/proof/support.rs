@@ -51,8 +51,9 @@ impl Support<'_> {
             let lemmas = nodes_of(&graph.lemmas, &outline.conjuncts[conjunct], false);
             let actions = nodes_of(&graph.actions, &outline.actions[action], true);
             let cited =
-                lemmas.into_iter().cartesian_product(actions).flat_map(|(lemma, action)| &graph.support[lemma][action]);
-            let cited: BTreeSet<usize> = cited.copied().collect();
+                lemmas.iter().cartesian_product(actions).flat_map(|(&lemma, action)| &graph.support[lemma][action]);
+            // A node always assumes itself, which is more than the conjunct if the graph is the coarser.
+            let cited: BTreeSet<usize> = cited.chain(&lemmas).copied().collect();
             let is_cited = |part: &Part| nodes_of(&graph.lemmas, part, false).iter().any(|node| cited.contains(node));
             needed.extend(outline.conjuncts.iter().positions(is_cited));
             needed.clone()

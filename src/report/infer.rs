@@ -38,8 +38,10 @@ pub fn progress(event: &Event, elapsed: Duration, sources: &Sources) -> String {
         Event::Added { name, text, excluded } => return format!("{:9}{name} eliminates {excluded}: {text}", ""),
         Event::Retracted { name, why } => return format!("{:9}{name} is retracted: {why}", ""),
         Event::Pruned { from, to } => format!("Kept {to} of {}", count(from, "lemma")),
-        Event::Restarted { from, to } => format!("Starting over from the {to} of {} that prove each other", count(from, "lemma")),
- Event::AssumingConstraint => "Starting again, with the CONSTRAINT assumed".to_owned(),
+        Event::Restarted { from, to } => {
+            format!("Starting over from the {to} of {} that prove each other", count(from, "lemma"))
+        }
+        Event::AssumingConstraint => "Starting again, with the CONSTRAINT assumed".to_owned(),
         Event::Warning(warning) => return warning_text(warning, sources),
     };
     format!("{FAINT}{:5.1} s{FAINT:#}  {line}", elapsed.as_secs_f64())

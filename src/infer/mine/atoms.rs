@@ -112,8 +112,10 @@ impl<'a> Atoms<'a> {
             self.add(&[term], 0.05, || format!("{text} = <<>>"));
         }
         let constants = self.constants(place);
-        if term.text.contains(" + ") || term.text.contains(" - ") { return; }
- let is_tag = term.root.is_none() && place.values.len() == 1;
+        if term.text.contains(" + ") || term.text.contains(" - ") {
+            return;
+        }
+        let is_tag = term.root.is_none() && place.values.len() == 1;
         let is_choice = place.kind == Kind::Name && self.survey.domain_of(place.of).is_none();
         for constant in
             &constants[..if is_choice && constants.len() == 2 { 1 } else { constants.len() } * usize::from(!is_tag)]
@@ -157,8 +159,12 @@ impl<'a> Atoms<'a> {
         }
         let is_fixed = |term: &Term| term.place.values.len() == 1 && !term.constant;
         let (left, right) = (&a.text, &b.text);
-        let holds_records = |term: &Term| term.place.element.as_ref().is_some_and(|element| !element.fields.is_empty() && !element.is_tuple());
-        if holds_records(a) { return; }
+        let holds_records = |term: &Term| {
+            term.place.element.as_ref().is_some_and(|element| !element.fields.is_empty() && !element.is_tuple())
+        };
+        if holds_records(a) {
+            return;
+        }
         let is_choice =
             a.place.is_scalar() && a.place.kind != Kind::Number && self.survey.domain_of(a.place.of).is_none();
         if is_fixed(a)

@@ -98,7 +98,9 @@ impl Miner<'_> {
             for hidden in hideable.into_iter().powerset().skip(1) {
                 let weight = atom.weight + QUANTIFIER + 0.05 * hidden.len() as f32;
                 if weight <= self.reach.weight {
-                    let some = hidden.iter().fold(whole.clone(), |body, &variable| self.vocabulary.exists(&sorts, variable, &[body]));
+                    let some = hidden
+                        .iter()
+                        .fold(whole.clone(), |body, &variable| self.vocabulary.exists(&sorts, variable, &[body]));
                     projected.push(Atom { surcharge: [WITNESS, 0.0], ..Atom::new(some, weight) });
                     if let [variable] = hidden[..]
                         && self.survey.range(sorts[variable as usize]).is_some_and(|range| range.role == Role::Domain)
