@@ -1,4 +1,11 @@
-//! What tlapm's library holds, and the standard modules that it lacks.
+//! What tlapm's library holds, the standard modules that it lacks, and the modules that it needs help to load.
+
+use std::path::PathBuf;
+
+use tla_grammar::ast::{Expr, ExprKind, Unit};
+
+use crate::diagnostic::Sources;
+use crate::model::Spec;
 
 /// A module of tlapm's library that a proof may extend.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -64,4 +71,27 @@ pub(super) fn missing_module(name: &str) -> Option<(&'static str, &'static str)>
         "TLCExt" => Some(("TLCExt", include_str!("modules/TLCExt.tla"))),
         _ => None,
     }
+}
+
+/// The files that tlapm must be given before the proof.
+///
+/// It crashes on a pattern such as `<<x, y>> \in S` in a module that it finds by itself. A module with proofs of its own
+/// is left out all the same: tlapm would check those too, and does not say which module an obligation is from.
+pub(super) fn files_to_name(spec: &Spec, sources: &Sources) -> Vec<PathBuf> {
+    let has_pattern = |expr: &Expr| match &expr.kind {
+        ExprKind::Quantified(_, bounds, _) | ExprKind::Function(bounds, _) | ExprKind::SetMap(_, bounds) => {
+            bounds.iter().any(|bound| bound.tuple)
+        }
+        ExprKind::Choose(bound, _) | ExprKind::SetFilter(bound, _) => bound.tuple,
+        _ => false,
+    };
+    let has_obligations = |unit: &Unit| match unit {
+        Unit::Theorem(theorem) => theorem.proof.is_some(),
+        _ => matches!(unit, Unit::UseOrHide(_) | Unit::Module(_)),
+    };
+    let wanted = spec.modules().filter(|module| {
+        let mut parts = module.units.iter().flat_map(Unit::expressions).flat_map(Expr::descendants);
+        parts.any(has_pattern) && !module.units.iter().any(has_obligations)
+    });
+    wanted.map(|module| sources.get(module.span.file).path.clone()).filter(|path| path.is_file()).collect()
 }

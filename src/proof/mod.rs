@@ -21,6 +21,7 @@ mod support;
 mod tlapm;
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 
 use itertools::Itertools;
 use tla_grammar::ast::Expr;
@@ -79,6 +80,8 @@ pub struct Proof {
     pub text: String,
     /// Standard modules that tlapm lacks, as names and texts. They belong beside the proof.
     pub companions: Vec<(&'static str, &'static str)>,
+    /// The files that must come before the proof on tlapm's command line.
+    pub preceding: Vec<PathBuf>,
     pub theorem: String,
     /// What the module assumes beyond the spec.
     pub assumptions: Vec<String>,
@@ -110,6 +113,7 @@ struct Draft<'a> {
     steps: Vec<Step>,
     chosen: Vec<Tactic>,
     remarks: Vec<String>,
+    preceding: Vec<PathBuf>,
     companions: Vec<(&'static str, &'static str)>,
 }
 
@@ -153,6 +157,7 @@ pub fn prove(request: &Request, prover: Option<&Prover>, progress: &mut dyn FnMu
         theorem: draft.writer().theorem(),
         text: document.text,
         companions: draft.companions,
+        preceding: draft.preceding,
         overrides,
         lemmas,
         status,
@@ -191,6 +196,7 @@ impl<'a> Draft<'a> {
                 outline.invariant
             )],
             companions: companions.collect(),
+            preceding: library::files_to_name(request.spec, sources),
             scope,
             outline,
             facts,

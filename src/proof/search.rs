@@ -79,7 +79,11 @@ impl<'s, 'a> Search<'s, 'a> {
 
     fn check(&self, document: &Document, patience: f64) -> Result<Verdicts> {
         let modules = [(self.draft.name.as_str(), document.text.as_str())].into_iter();
-        self.prover.check(&modules.chain(self.draft.companions.iter().copied()).collect_vec(), patience)
+        self.prover.check(
+            &modules.chain(self.draft.companions.iter().copied()).collect_vec(),
+            &self.draft.preceding,
+            patience,
+        )
     }
 
     /// Which lemmas of a trial module tlapm accepts.

@@ -218,7 +218,9 @@ impl<'p, 'a> Planner<'p, 'a> {
             tactics.push(narrow.in_style(Style::Lean));
         }
         tactics.extend([Style::Direct, Style::Lean, Style::Split].map(|style| narrow.in_style(style)));
-        tactics.push(Tactic { facts: BTreeSet::new(), ..narrow.clone() });
+        let is_theorem = |fact: &&usize| self.facts[**fact].derivation.as_ref().is_some_and(|proof| proof.is_routine);
+        let alone = informed.facts.difference(&narrow.facts).filter(is_theorem).map(|&fact| BTreeSet::from([fact]));
+        tactics.extend([BTreeSet::new()].into_iter().chain(alone).map(|facts| Tactic { facts, ..narrow.clone() }));
         tactics.extend(wider.iter().cloned().chain([narrow.in_style(Style::Bare)]));
         // These come late: an unneeded fact can help by luck, and would then be listed as an assumption.
         tactics.extend([Style::Lean, Style::Direct, Style::Split].map(|style| informed.in_style(style)));

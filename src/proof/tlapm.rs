@@ -67,7 +67,7 @@ impl Verdicts {
 
     /// Did tlapm get as far as to list every obligation?
     pub fn is_complete(&self) -> bool {
-        self.announced == Some(self.obligations.len())
+        !self.obligations.is_empty() && self.announced == Some(self.obligations.len())
     }
 
     /// Do these lines have obligations, and are they all proved?
@@ -93,10 +93,10 @@ impl Prover {
     }
 
     /// Checks the first of `modules`, each a name and a text, with `patience` times the usual time limits.
-    pub(super) fn check(&self, modules: &[(&str, &str)], patience: f64) -> Result<Verdicts> {
+    pub(super) fn check(&self, modules: &[(&str, &str)], preceding: &[PathBuf], patience: f64) -> Result<Verdicts> {
         let refuse =
             |why: String| Diagnostic::new(ErrorKind::Config, format!("cannot run {}: {why}", self.command.display()));
-        let (output, succeeded) = self.run(modules, patience).map_err(|error| refuse(error.to_string()))?;
+        let (output, succeeded) = self.run(modules, preceding, patience).map_err(|error| refuse(error.to_string()))?;
         let mut verdicts = Verdicts::read(&output, succeeded);
         if !verdicts.is_complete() && verdicts.complaints.is_empty() {
             let last = output.lines().rfind(|line| !line.trim().is_empty() && !line.starts_with("@!!"));
@@ -106,7 +106,7 @@ impl Prover {
     }
 
     /// In a folder of its own, so that no fingerprint of an earlier run is trusted and no cache is left behind.
-    fn run(&self, modules: &[(&str, &str)], patience: f64) -> std::io::Result<(String, bool)> {
+    fn run(&self, modules: &[(&str, &str)], preceding: &[PathBuf], patience: f64) -> std::io::Result<(String, bool)> {
         let folder = tempfile::tempdir()?;
         for (name, text) in modules {
             std::fs::write(folder.path().join(format!("{name}.tla")), text)?;
@@ -118,6 +118,9 @@ impl Prover {
         command.args(["--stretch", &(self.stretch * patience).to_string()]);
         for include in &self.include {
             command.arg("-I").arg(std::path::absolute(Path::new(".").join(include))?);
+        }
+        for file in preceding {
+            command.arg(std::path::absolute(file)?);
         }
         command.arg(format!("{}.tla", modules[0].0)).current_dir(&folder).env_remove("TLAPM_CACHE_DIR");
         let mut child = command.stdin(Stdio::piped()).stdout(output.try_clone()?).stderr(output).spawn()?;

@@ -10,11 +10,13 @@ use crate::proof::{Progress, Proof, Status};
 
 /// The exit code of a run in which tlapm did not accept the proof.
 const PROOF_FAILED: u8 = 8;
+/// After these comes a stack trace, if anything.
+const COMPLAINT_LINES: usize = 6;
 
 /// Adds `proof`, which was written to `path`, to the report of an inductive invariant. It needs the modules in `include`.
 pub fn add(report: &mut Report, proof: &Proof, path: &Path, include: &[PathBuf]) {
     let failed = proof.lemmas.iter().filter(|lemma| lemma.status == Status::Failed).collect_vec();
-    let command = command(path, include);
+    let command = command(path, include, &proof.preceding);
     let (path, steps) = (path.display(), counted(proof.lemmas.len() as u64, "step"));
     report.line("");
     match proof.status {
@@ -36,7 +38,7 @@ pub fn add(report: &mut Report, proof: &Proof, path: &Path, include: &[PathBuf])
         Status::Failed => {
             report.line(format!("{BAD}tlapm could not check{BAD:#} {path}:"));
             let lines = proof.complaints.iter().flat_map(|complaint| complaint.lines()).filter(|line| !line.is_empty());
-            lines.for_each(|line| report.line(format!("  {line}")));
+            lines.take(COMPLAINT_LINES).for_each(|line| report.line(format!("  {line}")));
             conclude(report, "proof-failed", PROOF_FAILED);
         }
         Status::Unchecked => {
@@ -78,17 +80,15 @@ pub fn add(report: &mut Report, proof: &Proof, path: &Path, include: &[PathBuf])
 }
 
 /// The shell command that checks the module at `path`.
-fn command(path: &Path, include: &[PathBuf]) -> String {
+fn command(path: &Path, include: &[PathBuf], preceding: &[PathBuf]) -> String {
     let quoted = |path: &Path| {
         let text = if path.as_os_str().is_empty() { ".".into() } else { path.to_string_lossy() };
         let is_plain = text.chars().all(|c| c.is_alphanumeric() || "/._-".contains(c));
         if is_plain { text.into_owned() } else { format!("'{}'", text.replace('\'', r"'\''")) }
     };
-    format!(
-        "tlapm --strict {}{}",
-        include.iter().map(|folder| format!("-I {} ", quoted(folder))).join(""),
-        quoted(path)
-    )
+    let include = include.iter().map(|folder| format!("-I {}", quoted(folder)));
+    let files = preceding.iter().map(PathBuf::as_path).chain([path]).map(quoted);
+    format!("tlapm --strict {}", include.chain(files).format(" "))
 }
 
 fn conclude(report: &mut Report, result: &str, exit: u8) {
