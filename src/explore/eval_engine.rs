@@ -43,6 +43,10 @@ impl<'a> EvalEngine<'a> {
         }
     }
 
+    pub fn width(&self) -> usize {
+        self.task.width()
+    }
+
     /// Pushes the initial states that are within the constraints, and checks all of them.
     pub fn seed(&mut self, states: RowSlice, out: &mut Expansion) -> Result<(), Box<Problem>> {
         let width = self.task.width();

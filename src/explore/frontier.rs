@@ -28,6 +28,10 @@ pub struct Frontier {
 }
 
 impl Frontier {
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
     pub fn is_empty(&self) -> bool {
         self.len == 0
     }

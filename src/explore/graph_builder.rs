@@ -182,7 +182,11 @@ impl<'a> GraphBuilder<'a> {
         Ok(())
     }
 
-    /// The memory that [`GraphBuilder::spill`] would free, with the next growth of the table.
+    pub fn is_on_disk(&self) -> bool {
+        self.numbers.is_none()
+    }
+
+    /// The memory that [`GraphBuilder::spill`] would free.
     pub fn bytes(&self) -> usize {
         let tables = self.numbers.iter().flat_map(|numbers| &numbers.tables);
         let logs = self.backlog.iter().chain([&self.fingerprints]);
@@ -217,7 +221,7 @@ impl<'a> GraphBuilder<'a> {
                 block.number(steps.len() as u64);
                 for (target, step_bits) in steps {
                     block.number(target.into());
-                    step_bits.iter().for_each(|&word| block.number(word));
+                    step_bits.iter().take(self.plan.step_words()).for_each(|&word| block.number(word));
                 }
             }
             self.graph.release();

@@ -12,7 +12,7 @@ const BLOCK_BYTES: usize = 32 << 10;
 /// Two numbers and a mark.
 const MOST_LINK_BYTES: usize = 24;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Link {
     pub state: u64,
     /// Counts from 1, with 0 for an initial state.

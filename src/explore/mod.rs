@@ -4,8 +4,10 @@
 //! verdict, the counts and the trace are the same for any number of workers and either engine.
 
 mod check;
+mod checkpoint;
 pub mod checks;
 mod circuit_engine;
+mod cluster;
 pub mod conformance;
 mod engine;
 mod eval_engine;
@@ -17,6 +19,7 @@ mod initial;
 mod labels;
 mod links;
 pub mod liveness;
+mod model_id;
 mod numbering;
 mod outcome;
 mod pending;
@@ -34,6 +37,9 @@ mod task;
 mod wave;
 
 pub use check::check;
+pub use checkpoint::Checkpoints;
+pub use cluster::Hosts;
+pub use model_id::ModelId;
 pub use outcome::{Counts, Coverage, Ending, Outcome, Trace, TraceStep, Verdict};
 pub use stop::Stop;
 pub use store::{Budget, Scratch};
@@ -56,6 +62,11 @@ pub struct Options<'a> {
     pub engine: EngineChoice,
     pub stop: Stop,
     pub budget: Budget,
+    pub checkpoints: Option<Checkpoints>,
+    /// Shares the search with other processes.
+    pub hosts: Option<Hosts>,
+    /// For checkpoints and other processes to know the model by.
+    pub model_id: ModelId,
     /// Past this many distinct states, the verdict is "incomplete".
     pub max_states: Option<u64>,
     /// Fills [`Outcome::states`].

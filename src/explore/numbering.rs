@@ -4,6 +4,7 @@
 
 use itertools::Itertools;
 
+use super::cluster::Census;
 use super::engine::RowSlice;
 use super::links::Link;
 use super::pending::{Arrival, Pending};
@@ -85,14 +86,28 @@ impl Search<'_> {
     /// Drops the pending states that are in the archive, and numbers the others.
     pub fn settle(&mut self) -> Result<(), Halt> {
         let (mut pending, format) = (std::mem::take(&mut self.stores.pending), self.format());
-        let Some(archive) = &self.stores.seen.archive else { return Ok(()) };
-        let old = archive.find(pending.take_suspects())?;
+        let (suspects, seen) = (pending.take_suspects(), &self.stores.seen);
+        let old = match &mut self.team {
+            Some(team) => team.find_archived(seen, suspects)?,
+            None if pending.broods.is_empty() => return Ok(()),
+            None => seen.find_archived(suspects)?,
+        };
         let (is_new, fault) = pending.judge(&old);
         let Pending { broods, mut rows, generated, .. } = pending;
-        let (mut state, mut rest) = (self.counts.distinct, &is_new[..]);
+        let arrivals = broods.iter().flat_map(|brood| &brood.arrivals).zip(&is_new);
+        let parents = arrivals.filter_map(|(arrival, is_new)| is_new.then_some(arrival.parent));
+        let Census { offsets, distinct, generated, fault } = match &mut self.team {
+            Some(team) => team.census(parents, generated, fault, &self.task.model.ir)?,
+            None => Census { offsets: vec![(0, 0)], distinct: parents.count() as u64, generated, fault },
+        };
+        let last_parent = fault.as_ref().map_or(u64::MAX, |fault| fault.parent);
+        let (mut offsets, mut state, mut rest) = (offsets.into_iter().peekable(), 0, &is_new[..]);
         for brood in broods {
             let is_new = rest.split_off(..brood.arrivals.len()).unwrap_or_default();
-            for (&arrival, _) in brood.arrivals.iter().zip(is_new).filter(|(_, is_new)| **is_new) {
+            for (&arrival, _) in brood.arrivals.iter().zip(is_new).filter(|it| *it.1 && it.0.parent <= last_parent) {
+                if let Some((_, offset)) = offsets.next_if(|&(first_parent, _)| first_parent <= arrival.parent) {
+                    state = self.counts.distinct + offset;
+                }
                 self.link(state, arrival);
                 state += 1;
             }
@@ -107,12 +122,12 @@ impl Search<'_> {
             }
             self.stores.relieve()?;
         }
-        self.count(state - self.counts.distinct, generated);
+        self.count(distinct, generated);
         let Some(fault) = fault else {
             let is_past_limit = self.options.max_states.is_some_and(|limit| self.counts.distinct > limit);
             return if is_past_limit { Err(too_many_states()) } else { Ok(()) };
         };
-        let state = if fault.is_admission { Some(state - 1) } else { (self.level > 0).then_some(fault.parent) };
+        let state = if fault.is_admission { Some(self.counts.distinct - 1) } else { (self.level > 0).then_some(fault.parent) };
         self.halt(fault.parent, Halt::at(fault.problem, state))
     }
 }

@@ -130,6 +130,8 @@ pub struct Outcome {
     pub explanation: Vec<String>,
     /// Every distinct state in the order found, one after another, if the options ask for them.
     pub states: Vec<Value>,
+    /// The file from which an incomplete search can go on.
+    pub checkpoint: Option<std::path::PathBuf>,
 }
 
 impl Outcome {
@@ -145,6 +147,7 @@ impl Outcome {
             notes: Vec::new(),
             explanation: Vec::new(),
             states: Vec::new(),
+            checkpoint: None,
         }
     }
 }

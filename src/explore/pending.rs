@@ -48,7 +48,10 @@ pub struct Brood {
 #[derive(Clone, Copy)]
 pub enum Doubt<'a> {
     None,
+    /// Those that pass its filter.
     Filtered(&'a Archive),
+    /// The filters are in other processes.
+    All,
 }
 
 #[derive(Default)]
@@ -68,9 +71,8 @@ impl Brood {
         let arrivals: Vec<Arrival> = (new.iter().map(|&candidate| expansion.candidates[candidate as usize]))
             .map(|it| Arrival { parent: numbers[it.parent as usize], mark: it.mark, action: it.action })
             .collect();
-        let mut suspects = Vec::new();
+        let mut suspects = if matches!(doubt, Doubt::None) { Vec::new() } else { expansion.probes.concat() };
         if let Doubt::Filtered(archive) = doubt {
-            suspects = expansion.probes.concat();
             archive.keep_suspects(&mut suspects);
             suspects.shrink_to_fit();
         }

@@ -5,7 +5,9 @@ use std::time::Instant;
 
 use rayon::prelude::*;
 
+use super::checkpoint::{Keeper, Saved};
 use super::circuit_engine::Chooser;
+use super::cluster::{Network, Share, Team};
 use super::engine::{Cause, Format, Problem, RowSlice, Tally};
 use super::eval_engine::EvalEngine;
 use super::frontier::BLOCK_ROWS;
@@ -26,6 +28,8 @@ const PIECES_PER_WORKER: usize = 12;
 /// How long a piece should take, which is also how late a stop may be noticed.
 const PIECE_SECONDS: f64 = 200e-6;
 const MAX_PIECE_ROWS: usize = 512;
+/// Waves are this many times as large on several machines, where each takes two rounds of messages.
+const TEAM_WAVES: usize = 4;
 /// Liveness is also checked during the search: at this many states, and each time they have grown eightfold.
 const FIRST_LIVENESS_CHECK: u64 = 1 << 20;
 
@@ -45,11 +49,13 @@ pub(super) enum Halt {
     Asymmetry,
     /// The search could go on from here, but was told to stop or has no memory left.
     Pause(Error),
+    /// An error that belongs to no state. Other processes may know nothing of it.
+    Failure(Error),
 }
 
 impl From<Error> for Halt {
     fn from(error: Error) -> Halt {
-        Halt::Verdict { verdict: Verdict::Error(error), state: None, successor: None }
+        Halt::Failure(error)
     }
 }
 
@@ -62,11 +68,20 @@ impl Halt {
     }
 }
 
+/// What is to happen after a wave. If one process asks for it, all do it.
+pub(super) struct Signals {
+    pub pause: Option<Error>,
+    pub settle: bool,
+    pub checkpoint: bool,
+}
+
 pub(super) struct Search<'a> {
     pub task: &'a Task<'a>,
     pub options: &'a Options<'a>,
     pub workers: Vec<Worker<'a>>,
     pub stores: Stores<'a>,
+    pub team: Option<Team>,
+    pub keeper: Option<Keeper<'a>>,
     pieces: Vec<Piece>,
     pub counts: Counts,
     /// The number of the first state in the frontier.
@@ -96,6 +111,8 @@ impl<'a> Search<'a> {
             options,
             workers: (0..count).into_par_iter().map(worker).collect(),
             stores: Stores::new(&options.budget, count, graph, options.keep_states || task.is_stateful),
+            team: None,
+            keeper: None,
             pieces: Vec::new(),
             counts: Counts::default(),
             expanded: 0,
@@ -110,10 +127,14 @@ impl<'a> Search<'a> {
         }
     }
 
-    pub fn run(&mut self) -> Result<(), Halt> {
+    pub fn run(&mut self, saved: Option<Saved>) -> Result<(), Halt> {
         self.stores.relieve()?;
-        self.seed()?;
-        self.chooser = Some(Chooser::default());
+        if let Some(saved) = saved {
+            saved.restore(self)?;
+        } else {
+            self.seed()?;
+        }
+        self.choose(|chooser, search| chooser.restart(search.expanded));
         while self.expanded < self.counts.distinct {
             if self.expanded == self.level_end {
                 self.begin_level()?;
@@ -134,6 +155,7 @@ impl<'a> Search<'a> {
             self.next_liveness_check = 8 * self.expanded;
         }
         self.stores.frontiers.swap(0, 1);
+        self.team.iter_mut().for_each(|team| team.plans.swap(0, 1));
         (self.level, self.level_end) = (self.counts.depth, self.counts.distinct);
         self.generated_before = self.counts.generated;
         Ok(())
@@ -153,10 +175,22 @@ impl<'a> Search<'a> {
     }
 
     /// Says whether some behaviour of the graph so far is fair.
-    pub fn check_liveness(&self) -> Result<bool, Halt> {
+    pub fn check_liveness(&mut self) -> Result<bool, Halt> {
+        let busy = self.options.stop.busy();
+        if self.expanded == self.counts.distinct {
+            self.stores.make_room_for_graph()?;
+        }
+        self.stores.complete_graph()?;
+        drop(busy);
         let (Some(plan), Some(builder)) = (&self.task.liveness, &self.stores.graph) else { return Ok(true) };
-        let stop = &self.options.stop;
-        match plan.check(&builder.graph, &|| stop.check()) {
+        let (stop, meter) = (&self.options.stop, &self.stores.meter);
+        let poll = || {
+            if builder.is_on_disk() && meter.maps_too_much() {
+                builder.graph.release();
+            }
+            stop.check()
+        };
+        match plan.check(&builder.graph, &poll) {
             Ok(liveness::Verdict::Violated { property, lasso }) => Err(Halt::Lasso { property, lasso }),
             Ok(verdict) => Ok(verdict == liveness::Verdict::Holds),
             Err(error) if error.kind == ErrorKind::Incomplete => Err(Halt::Pause(error)),
@@ -168,16 +202,48 @@ impl<'a> Search<'a> {
         self.workers[0].engine().0.format()
     }
 
+    pub fn network(&mut self) -> Option<&mut Network> {
+        self.team.as_mut().map(|team| &mut team.network)
+    }
+
+    /// Lends the search to its chooser.
+    pub fn choose<T>(&mut self, work: impl FnOnce(&mut Chooser<'a>, &mut Search<'a>) -> T) -> T {
+        let mut chooser = self.chooser.take().unwrap_or_default();
+        let result = work(&mut chooser, self);
+        self.chooser = Some(chooser);
+        result
+    }
+
+    /// For each action, the states that it generated in this process, and how many were new.
+    pub fn counts_by_action(&self) -> Vec<[u64; 2]> {
+        let generated = |action: usize| self.workers.iter().map(|worker| worker.tally.generated[action]).sum();
+        (0..).zip(&self.distinct_by_action).map(|(action, &distinct)| [generated(action), distinct]).collect()
+    }
+
+    /// The search must have settled.
+    pub fn checkpoint(&mut self) -> Result<()> {
+        let Some(mut keeper) = self.keeper.take() else { return Ok(()) };
+        let _busy = self.options.stop.busy();
+        let result = keeper.save(self);
+        self.keeper = Some(keeper);
+        result
+    }
+
     fn seed(&mut self) -> Result<(), Halt> {
         let limit = self.options.max_states.map_or(usize::MAX, |limit| (limit as usize).saturating_mul(16));
         let (rows, error) = initial_states(self.task, &mut self.workers, limit, &self.options.stop);
-        let (format, size) = (self.format(), MAX_PIECE_ROWS * PIECES_PER_WORKER * self.workers.len());
-        for start in (0..rows.len).step_by(size) {
-            let end = rows.len.min(start + size);
-            let runs = runs_of([rows.slice(start..end, format)], MAX_PIECE_ROWS, format);
-            self.wave(&runs, start as u64..end as u64)?;
-            self.tend(end == rows.len)?;
-            self.options.stop.check()?;
+        let workers = self.team.as_ref().map_or(self.workers.len(), |team| team.workers() as usize);
+        let (format, size) = (self.format(), MAX_PIECE_ROWS * PIECES_PER_WORKER * workers);
+        // Each process would have been cut short at another state.
+        let is_usable = self.team.is_none() || error.as_ref().is_none_or(|error| error.kind != ErrorKind::Incomplete);
+        for start in (0..rows.len).step_by(size).filter(|_| is_usable) {
+            let all = start as u64..rows.len.min(start + size) as u64;
+            let own = self.team.as_mut().map_or(all.clone(), |team| team.share_of_seeds(all.clone()));
+            let runs = runs_of([rows.slice(own.start as usize..own.end as usize, format)], MAX_PIECE_ROWS, format);
+            let mut signals = self.wave(&runs, vec![own])?;
+            signals.settle |= all.end == rows.len as u64;
+            self.tend(&signals)?;
+            signals.pause.map_or(Ok(()), Err)?;
         }
         if let Some(error) = error {
             return Err(error.into());
@@ -192,7 +258,7 @@ impl<'a> Search<'a> {
                 .at(self.task.model.ir.span(self.task.behaviour.init))
                 .into());
         }
-        self.stores.graph.iter_mut().for_each(GraphBuilder::end_initial_states);
+        self.stores.graph.iter_mut().for_each(|graph| graph.start(self.counts.distinct));
         Ok(())
     }
 
@@ -205,40 +271,50 @@ impl<'a> Search<'a> {
         (piece_rows, if self.task.is_stateful { 1 } else { rows.next_multiple_of(BLOCK_ROWS).min(4 * rows) })
     }
 
+    fn next_share(&mut self) -> Result<Share> {
+        let (rows, frontier) = (self.sizes().1, &mut self.stores.frontiers[0]);
+        if let Some(team) = &mut self.team {
+            return team.share(self.expanded, frontier, &mut self.workers[0]);
+        }
+        let total = rows.min(frontier.len()) as u64;
+        let numbers = self.expanded..self.expanded + total;
+        Ok(Share { blocks: frontier.take(rows)?, numbers: vec![numbers], total })
+    }
+
     fn expand_wave(&mut self) -> Result<(), Halt> {
-        let ((piece_rows, wave_rows), format, start) = (self.sizes(), self.format(), Instant::now());
-        let blocks = self.stores.frontiers[0].take(wave_rows)?;
-        let runs = runs_of(blocks.iter().map(|block| block.slice(0..block.len, format)), piece_rows, format);
-        let states: usize = blocks.iter().map(|block| block.len).sum();
-        let numbers = self.expanded..self.expanded + states as u64;
-        self.wave(&runs, numbers.clone())?;
-        self.expanded = numbers.end;
-        let busy_workers = self.workers.len().min(runs.len());
-        self.seconds_per_state = start.elapsed().as_secs_f64() * busy_workers as f64 / states as f64;
-        let pause = self.reason_to_pause().err();
-        self.tend(self.expanded == self.level_end || pause.is_some())?;
+        let (Share { blocks, numbers, total }, format) = (self.next_share()?, self.format());
+        let runs = runs_of(blocks.iter().map(|block| block.slice(0..block.len, format)), self.sizes().0, format);
+        let mut signals = self.wave(&runs, numbers)?;
+        self.expanded += total;
+        signals.settle |= self.expanded == self.level_end;
+        self.tend(&signals)?;
         if self.workers.iter_mut().any(|worker| worker.eval.evaluator.effects().exit) {
             return Err(Diagnostic::new(ErrorKind::Incomplete, "the spec called TLCSet(\"exit\", TRUE)").into());
         }
-        if let Some(error) = pause.filter(|_| self.expanded < self.counts.distinct) {
-            return Err(Halt::Pause(error));
+        if self.expanded == self.counts.distinct && self.expanded == self.level_end {
+            return Ok(());
         }
-        let mut chooser = self.chooser.take().unwrap_or_default();
-        let reviewed = chooser.review(self, &runs);
-        self.chooser = Some(chooser);
-        Ok(reviewed?)
+        signals.pause.map_or(Ok(()), |error| Err(Halt::Pause(error)))?;
+        if signals.checkpoint {
+            self.checkpoint()?;
+        }
+        if !runs.is_empty() {
+            self.choose(|chooser, search| chooser.review(search, &runs))?;
+        }
+        Ok(())
     }
 
-    fn reason_to_pause(&self) -> Result<()> {
-        self.options.stop.check()?;
-        self.stores.check_memory(self.workers.len())
+    fn signals(&self) -> Signals {
+        let pause = self.options.stop.check().and_then(|()| self.stores.check_memory(self.workers.len())).err();
+        let checkpoint = self.level > 0 && self.keeper.as_ref().is_some_and(Keeper::is_due);
+        Signals { settle: pause.is_some() || checkpoint || self.stores.wants_to_settle(), pause, checkpoint }
     }
 
-    /// Between waves: keeps the stores within the budget, and settles if that takes it or if asked to.
-    fn tend(&mut self, must_settle: bool) -> Result<(), Halt> {
+    /// Between waves: settles if that is called for, and keeps the stores within the budget.
+    fn tend(&mut self, signals: &Signals) -> Result<(), Halt> {
         let _busy = self.options.stop.busy();
         self.stores.relieve()?;
-        if must_settle || self.stores.wants_to_settle() {
+        if signals.settle {
             self.settle()?;
             self.stores.flush()?;
         }
@@ -247,34 +323,44 @@ impl<'a> Search<'a> {
         Ok(())
     }
 
-    fn wave(&mut self, parents: &[RowSlice], numbers: Range<u64>) -> Result<(), Halt> {
-        let (mut all, format) = (std::mem::take(&mut self.pieces), self.format());
-        all.resize_with(all.len().max(parents.len()), Piece::default);
-        let mut first = numbers.start;
-        for (piece, run) in all.iter_mut().zip(parents) {
-            piece.numbers.clear();
-            piece.numbers.push(first..first + run.len as u64);
-            first += run.len as u64;
-        }
+    /// `numbers` are those of the parents.
+    fn wave(&mut self, parents: &[RowSlice], numbers: Vec<Range<u64>>) -> Result<Signals, Halt> {
+        let (mut all, format, mut start) = (std::mem::take(&mut self.pieces), self.format(), Instant::now());
+        wave::number_pieces(&mut all, parents, numbers);
         self.workers.iter_mut().for_each(|worker| worker.tally.level = self.level);
-        let Stores { seen, graph, .. } = &mut self.stores;
-        let pieces = wave::expand(&mut self.workers, parents, &mut all, seen.shard_count(), graph.is_some());
-        seen.keep_new(pieces.iter_mut().map(|piece| &mut piece.expansion.probes).collect())?;
-        if let Some(archive) = &seen.archive {
-            let mut broods: Vec<Brood> = pieces.iter().map(|_| Brood::default()).collect();
-            let work = parents.iter().zip(pieces.iter_mut()).zip(&mut broods);
-            wave::deal(&mut self.workers, work, |worker, ((&parents, piece), brood)| {
-                wave::admit(worker, parents, piece, false);
-                *brood = Brood::of(piece, Doubt::Filtered(archive));
-            });
-            broods.into_iter().zip(pieces).for_each(|(brood, piece)| self.stores.pending.add(brood, piece, format));
+        let shards = if self.team.is_some() { 1 } else { self.stores.seen.shard_count() };
+        let pieces = wave::expand(&mut self.workers, parents, &mut all, shards, self.stores.graph.is_some());
+        let mut agreed = self.team.is_some().then(|| (self.signals(), TEAM_WAVES * self.sizes().1 / self.workers.len()));
+        if let (Some(team), Some((signals, wish))) = (&mut self.team, &mut agreed) {
+            let waiting = Instant::now();
+            signals.settle |= pieces.last().is_some_and(|piece| piece.expansion_problem.is_some());
+            team.sift(&mut self.stores.seen, pieces, signals, *wish)?;
+            start += waiting.elapsed();
         } else {
-            let work = parents.iter().zip(pieces.iter_mut());
-            wave::deal(&mut self.workers, work, |worker, (&parents, piece)| wave::admit(worker, parents, piece, true));
+            self.stores.seen.keep_new(pieces.iter_mut().map(|piece| &mut piece.expansion.probes).collect())?;
+        }
+        let doubt = match &self.team {
+            Some(team) => Some(if team.has_archive { Doubt::All } else { Doubt::None }),
+            None => self.stores.seen.archive.as_ref().map(Doubt::Filtered),
+        };
+        let mut broods: Vec<Option<Brood>> = pieces.iter().map(|_| None).collect();
+        let work = parents.iter().zip(pieces.iter_mut()).zip(&mut broods);
+        wave::deal(&mut self.workers, work, |worker, ((&parents, piece), brood)| {
+            wave::admit(worker, parents, piece, matches!(doubt, None | Some(Doubt::None)));
+            *brood = doubt.map(|doubt| Brood::of(piece, doubt));
+        });
+        if doubt.is_none() {
             self.record(pieces)?;
         }
+        broods.into_iter().flatten().zip(pieces).for_each(|(brood, it)| self.stores.pending.add(brood, it, format));
         self.pieces = all;
-        Ok(())
+        if let states @ 1.. = parents.iter().map(|run| run.len).sum::<usize>()
+            && self.level > 0
+        {
+            let busy_workers = self.workers.len().min(parents.len());
+            self.seconds_per_state = start.elapsed().as_secs_f64() * busy_workers as f64 / states as f64;
+        }
+        Ok(agreed.map_or_else(|| self.signals(), |(signals, _)| signals))
     }
 }
 

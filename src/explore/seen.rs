@@ -36,9 +36,36 @@ pub struct Probe {
 }
 
 impl Probe {
+    pub const BYTES: usize = 10;
+
     #[inline(always)]
     pub fn new(fingerprint: Fingerprint, candidate: u32) -> Probe {
         Probe { key: (fingerprint as u64).max(1), region: (fingerprint >> 64) as u32 % REGIONS as u32, candidate }
+    }
+
+    /// The kept bits, as a little-endian number.
+    #[inline(always)]
+    pub fn to_bytes(self) -> [u8; Probe::BYTES] {
+        let mut bytes = [0; Probe::BYTES];
+        bytes[..8].copy_from_slice(&self.key.to_le_bytes());
+        bytes[8..].copy_from_slice(&(self.region as u16).to_le_bytes());
+        bytes
+    }
+
+    #[inline(always)]
+    pub fn from_bytes([key @ .., low, high]: [u8; Probe::BYTES], candidate: u32) -> Probe {
+        let region = u32::from(u16::from_le_bytes([low, high])) % REGIONS as u32;
+        Probe { key: u64::from_le_bytes(key).max(1), region, candidate }
+    }
+
+    pub fn with_candidate(self, candidate: u32) -> Probe {
+        Probe { candidate, ..self }
+    }
+
+    /// Which of so many equal parts it falls in. That says nothing of its region or its place in a table.
+    #[inline(always)]
+    pub fn part(self, parts: usize) -> usize {
+        ((u64::from(self.key as u32) * parts as u64) >> 32) as usize
     }
 
     /// Never zero.
@@ -130,6 +157,11 @@ impl Seen {
         }
         (self.shards.par_iter_mut().zip(by_shard).with_max_len(1))
             .try_for_each(|(shard, lists)| lists.into_iter().try_for_each(|probes| shard.keep_new(probes)))
+    }
+
+    /// The candidates of those `probes` that are in the archive.
+    pub fn find_archived(&self, probes: Vec<Probe>) -> Result<Vec<u32>> {
+        self.archive.as_ref().map_or(Ok(Vec::new()), |archive| archive.find(probes))
     }
 
     /// The sorted keys that the tables hold of a region.

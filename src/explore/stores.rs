@@ -20,6 +20,8 @@ const FILTER: usize = 24;
 const PENDING: usize = 20;
 /// The rest is slack, for a table that is being copied as it grows.
 const ALL: usize = 90;
+/// With no archive to search, waiting longer gains nothing.
+const PENDING_BYTES: usize = 4 << 20;
 
 pub struct Stores<'a> {
     pub seen: Seen,
@@ -31,7 +33,7 @@ pub struct Stores<'a> {
     /// Every state, if they are kept.
     pub states: Option<Vec<Value>>,
     pub scratch: &'a Scratch,
-    meter: Meter,
+    pub meter: Meter,
     /// What the stores may take together.
     room: usize,
 }
@@ -61,7 +63,11 @@ impl<'a> Stores<'a> {
 
     fn spillable_bytes(&self) -> usize {
         let queues = self.frontiers.iter().chain([&self.pending.rows]);
-        queues.map(Frontier::bytes).sum::<usize>() + self.links.bytes()
+        queues.map(Frontier::bytes).sum::<usize>() + self.links.bytes() + self.graph_bytes()
+    }
+
+    fn graph_bytes(&self) -> usize {
+        self.graph.as_ref().map_or(0, GraphBuilder::bytes)
     }
 
     /// Measures the room, and moves to disk what does not fit in it. The seen-set waits for [`Stores::flush`].
@@ -84,11 +90,31 @@ impl<'a> Stores<'a> {
                 self.frontiers.get_mut(queue).unwrap_or(&mut self.pending.rows).spill(self.scratch)?;
             }
         }
+        // The graph's arrays and tables double as they grow.
+        if self.spillable_bytes() + self.graph_bytes() > left {
+            self.graph.iter_mut().try_for_each(|graph| graph.spill(self.scratch))?;
+        }
+        Ok(())
+    }
+
+    /// Brings all edges into the liveness graph, if there is one.
+    pub fn complete_graph(&mut self) -> Result<()> {
+        let room = self.share(PENDING);
+        self.graph.iter_mut().try_for_each(|graph| graph.complete(room, self.scratch))
+    }
+
+    /// Says that the search is over, so that a graph that did not fit gets all the memory.
+    pub fn make_room_for_graph(&mut self) -> Result<()> {
+        if self.graph.as_ref().is_some_and(GraphBuilder::is_on_disk) && self.seen.bytes() > 0 {
+            self.links.spill(self.scratch)?;
+            self.seen.flush(self.scratch, 0)?;
+        }
         Ok(())
     }
 
     pub fn wants_to_settle(&self) -> bool {
-        self.pending.must_settle() || self.pending.bytes() > self.share(PENDING) || self.seen.is_full()
+        let most = if self.seen.archive.is_some() { usize::MAX } else { PENDING_BYTES };
+        self.pending.must_settle() || self.pending.bytes() > self.share(PENDING).min(most) || self.seen.is_full()
     }
 
     /// Flushes the seen-set if it is full. Nothing may be pending, or it would be found in the archive.

@@ -7,6 +7,7 @@
 //! No phase shares anything mutable between workers, and the results are read in order. So the states are numbered
 //! exactly as one worker would number them, whatever the number of workers and the size of the pieces.
 
+use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
 use rayon::prelude::*;
@@ -31,7 +32,7 @@ impl Worker<'_> {
 #[derive(Default)]
 pub struct Piece {
     /// The parents' numbers. At level 0, their places among the initial states.
-    pub numbers: Vec<std::ops::Range<u64>>,
+    pub numbers: Vec<Range<u64>>,
     pub expansion: Expansion,
     /// Indices of candidates, ascending.
     pub new: Vec<u32>,
@@ -53,6 +54,24 @@ pub fn deal<W: Send, T>(
     match &mut workers[..needed] {
         [only] => serve(only),
         many => many.par_iter_mut().with_max_len(1).for_each(serve),
+    }
+}
+
+/// Makes sure that there is a piece for each run of parents, and tells it their numbers.
+pub fn number_pieces(pieces: &mut Vec<Piece>, parents: &[RowSlice], mut numbers: Vec<Range<u64>>) {
+    pieces.resize_with(pieces.len().max(parents.len()), Piece::default);
+    numbers.reverse();
+    for (piece, run) in pieces.iter_mut().zip(parents) {
+        piece.numbers.clear();
+        let mut wanted = run.len as u64;
+        while wanted > 0
+            && let Some(next) = numbers.pop()
+        {
+            let end = next.end.min(next.start + wanted);
+            piece.numbers.push(next.start..end);
+            numbers.extend((end < next.end).then_some(end..next.end));
+            wanted -= end - next.start;
+        }
     }
 }
 

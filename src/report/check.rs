@@ -29,7 +29,10 @@ pub fn verdict_report(verdict: &Verdict, trace: Option<&Trace>, sources: &Source
         }
         Verdict::Liveness(name) => (("liveness", 13), violated("Property", name)),
         Verdict::Error(error) if error.kind == ErrorKind::Incomplete => {
-            (result_of(error.kind), format!("Incomplete: {error}. No error was found up to here."))
+            (result_of(error.kind), {
+                let help = error.help.as_ref().map(|help| format!(" To get further, {help}.")).unwrap_or_default();
+                format!("Incomplete: {error}. No error was found up to here.{help}")
+            })
         }
         Verdict::Error(error) | Verdict::InvariantError(error) | Verdict::AssumptionError(error) => {
             let in_invariant = matches!(verdict, Verdict::InvariantError(_));
@@ -109,6 +112,10 @@ pub fn report(outcome: &Outcome, elapsed: Duration, details: Details, sources: &
         report.line(format!("Odds of a fingerprint collision: {odds:.1e}."));
     }
     outcome.notes.iter().for_each(|note| report.line(note));
+    if let Some(path) = &outcome.checkpoint {
+        report.line(format!("There is a checkpoint in {}. To go on from it, add --resume.", path.display()));
+        report.field("checkpoint", path.to_string_lossy());
+    }
     report.field("distinct", counts.distinct);
     report.field("generated", counts.generated);
     report.field("depth", counts.depth);

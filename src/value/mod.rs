@@ -11,11 +11,13 @@ mod function;
 mod heap;
 mod lazy;
 mod order;
+mod portable;
 mod print;
 mod set;
 
 pub use heap::{bytes_in_use, is_nearly_full};
 pub use lazy::{Closure, Lazy, MAX_SET_SIZE};
+pub(crate) use portable::{Decoder, Encoder};
 
 use crate::diagnostic::{Error, Result};
 use crate::fault;

@@ -133,6 +133,12 @@ impl Decoder {
         }
     }
 
+    /// Replaces `values` by the next `count`.
+    pub fn decode_into(&mut self, reader: &mut Reader, count: usize, values: &mut Vec<Value>) -> Option<()> {
+        values.clear();
+        (0..count).try_for_each(|_| self.decode(reader).map(|value| values.push(value)))
+    }
+
     fn read(&mut self, form: u64, reader: &mut Reader) -> Option<Value> {
         match form {
             // A string that the spec holds is known already, with its place in the order.

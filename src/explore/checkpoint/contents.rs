@@ -204,7 +204,6 @@ pub fn restore(mut header: Header, mut reader: FrameReader, search: &mut Search)
     if let Some(graph) = &mut search.stores.graph {
         graph.start(search.states_by_depth.first().copied().unwrap_or(0));
     }
-    search.start_choosing();
     while let Some((kind, payload)) = frame {
         search.options.stop.check()?;
         let stores = &mut search.stores;

@@ -74,6 +74,10 @@ impl FrameReader {
         }
     }
 
+    pub fn bytes_left(&self) -> u64 {
+        self.left
+    }
+
     pub fn refusal(&self, why: &str) -> Error {
         refusal(&self.path, why)
     }

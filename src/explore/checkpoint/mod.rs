@@ -168,7 +168,9 @@ impl<'a> Keeper<'a> {
             return Ok(());
         }
         let written = Header::of(search, wishes[0].1).and_then(|header| self.write_partial(search, &header));
+        search.network().into_iter().for_each(|network| network.is_saving = true);
         let failures = gather(search.network(), written.as_ref().err().map(|error| error.message.clone()))?;
+        search.network().into_iter().for_each(|network| network.is_saving = false);
         let failure = match failures.into_iter().flatten().next() {
             None => self.commit().err().map(|error| error.to_string()),
             failure => failure.inspect(|_| _ = written.as_ref().map(|_| fs::remove_file(&self.partial))),

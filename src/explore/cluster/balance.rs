@@ -80,7 +80,7 @@ impl Team {
     }
 
     fn next_wave(&mut self) -> Vec<Stretch> {
-        let (mut wave, mut room) = (Vec::new(), self.rows_per_worker * self.network.workers.iter().sum::<u64>());
+        let (mut wave, mut room) = (Vec::new(), self.rows_per_worker * self.workers());
         while room > 0
             && let Some((process, len)) = self.plans[0].pop_front()
         {

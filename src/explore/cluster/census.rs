@@ -4,6 +4,7 @@ use super::network::{Topic, out_of_step};
 use super::{Team, fault};
 use crate::diagnostic::Result;
 use crate::explore::pending::Fault;
+use crate::model::ir::Ir;
 use crate::wire::{Put, Reader};
 
 /// What settling found.
@@ -29,8 +30,8 @@ fn read(message: &[u8], process: usize, families: &mut Vec<Family>) -> Option<(u
 }
 
 impl Team {
-    /// `parents` has the parent of each new state here, up to the first `fault` here.
-    pub fn census(&mut self, parents: impl Iterator<Item = u64>, generated: u64, fault: Option<Fault>) -> Result<Census> {
+    /// `parents` has the parent of each new state here, up to the first fault here, `own`.
+    pub fn census(&mut self, parents: impl Iterator<Item = u64>, generated: u64, mut own: Option<Fault>, ir: &Ir) -> Result<Census> {
         let starts = std::mem::take(&mut self.starts);
         let (mut children, mut stretch) = (vec![0; starts.len()], 0);
         for parent in parents {
@@ -45,13 +46,14 @@ impl Team {
         }
         message.number(generated);
         message.numbers(&pairs);
-        fault.iter().try_for_each(|fault| fault::write(fault, &mut message))?;
+        own.iter().try_for_each(|fault| fault::write(fault, &mut message))?;
 
         let mut census = Census { offsets: Vec::new(), distinct: 0, generated: 0, fault: None };
         let (messages, mut families) = (vec![message; self.network.len()], Vec::new());
         for (process, message) in self.network.exchange(Topic::Census, messages)?.iter().enumerate() {
             let (generated, fault) = read(message, process, &mut families).ok_or_else(out_of_step)?;
             census.generated += generated;
+            let fault = if process == self.network.me() { own.take() } else { fault.map(|it| fault::placed(it, ir)) };
             census.fault = census.fault.into_iter().chain(fault).min_by_key(|fault| fault.parent);
         }
         families.retain(|family| census.fault.as_ref().is_none_or(|fault| family.0 <= fault.parent));

@@ -55,11 +55,11 @@ impl Opening<'_> {
     }
 
     /// Trades hellos, and returns the other's process number, or nothing if it is not endive.
-    fn greet(&self, socket: &mut TcpStream) -> Result<Option<usize>> {
+    fn greet(&self, socket: &mut TcpStream, patience: Duration) -> Result<Option<usize>> {
         let (process, count) = (self.hosts.process as u64, self.hosts.addresses.len() as u64);
         let mut hello: Hello = [*MAGIC, process.to_le_bytes(), count.to_le_bytes()];
         let traded = (socket.set_nonblocking(false))
-            .and_then(|()| socket.set_read_timeout(Some(ATTEMPT)))
+            .and_then(|()| socket.set_read_timeout(Some(patience)))
             .and_then(|()| socket.write_all(hello.as_flattened()))
             .and_then(|()| socket.read_exact(hello.as_flattened_mut()))
             .and_then(|()| tune(socket));
@@ -79,7 +79,7 @@ impl Opening<'_> {
             // A name may not resolve until its machine is up.
             let mut targets = address.to_socket_addrs().into_iter().flatten();
             if let Some(mut socket) = targets.find_map(|target| TcpStream::connect_timeout(&target, ATTEMPT).ok()) {
-                match self.greet(&mut socket)? {
+                match self.greet(&mut socket, SILENCE)? {
                     Some(other) if other == process => return Ok(socket),
                     // Calling a free port of one's own machine can reach the calling socket itself.
                     Some(other) if socket.local_addr().ok() != socket.peer_addr().ok() => {
@@ -99,7 +99,7 @@ impl Opening<'_> {
             .map_err(|error| refusal(format!("cannot listen on {address}: {error}")))?;
         while let Some(missing) = (me + 1..sockets.len()).find(|&process| sockets[process].is_none()) {
             if let Ok((mut socket, _)) = listener.accept()
-                && let Some(other) = self.greet(&mut socket)?
+                && let Some(other) = self.greet(&mut socket, ATTEMPT)?
             {
                 let free = sockets.get_mut(other).filter(|slot| other > me && slot.is_none());
                 *free.ok_or_else(|| refusal(format!("two processes were given --process {other}")))? = Some(socket);

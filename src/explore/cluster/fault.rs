@@ -1,4 +1,4 @@
-//! A fault as bytes, so that every process reports it. Spans carry over, since all have read the same files.
+//! A fault as bytes, so that every process reports it.
 
 use tla_grammar::{FileId, Span};
 
@@ -6,6 +6,7 @@ use crate::diagnostic::{Diagnostic, Error, ErrorKind, Result};
 use crate::explore::Verdict;
 use crate::explore::engine::{Cause, Problem};
 use crate::explore::pending::Fault;
+use crate::model::ir::Ir;
 use crate::value::{Decoder, Encoder};
 use crate::wire::{Put, Reader};
 
@@ -74,4 +75,12 @@ pub fn read(reader: &mut Reader) -> Option<Fault> {
         Decoder::default().decode_into(reader, width, successor.insert(Vec::new()))?;
     }
     Some(Fault { problem: Problem { index: 0, cause, successor }, parent, place: 0, is_admission: is_admission == 1 })
+}
+
+/// Drops a span that points at no expression here, as when the sender's files have other line ends.
+pub fn placed(mut fault: Fault, ir: &Ir) -> Fault {
+    if let Cause::Verdict(Verdict::Error(error) | Verdict::InvariantError(error)) = &mut fault.problem.cause {
+        error.span = error.span.filter(|&span| ir.nodes.iter().any(|node| node.span == span));
+    }
+    fault
 }

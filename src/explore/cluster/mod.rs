@@ -16,6 +16,7 @@ mod sift;
 
 use std::collections::VecDeque;
 
+pub use balance::Share;
 pub use census::Census;
 pub use network::Network;
 
@@ -64,6 +65,11 @@ impl Team {
             batches: Vec::new(),
             network,
         }
+    }
+
+    /// The workers of all processes.
+    pub fn workers(&self) -> u64 {
+        self.network.workers.iter().sum()
     }
 
     /// The links from `state` back to an initial state, from whichever processes hold them.

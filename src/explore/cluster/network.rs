@@ -25,9 +25,11 @@ use timely::worker::Worker;
 
 use super::{Hosts, connect};
 use crate::diagnostic::{Diagnostic, Error, ErrorKind, Result};
-use crate::explore::{ModelId, Options};
+use crate::explore::{ModelId, Options, Stop};
 
 const POLL: Duration = Duration::from_millis(100);
+/// How long to wait for a peer once this process has been told to stop.
+const STOP_PATIENCE: Duration = Duration::from_secs(30);
 /// How long the last messages have to get out.
 const LINGER: Duration = Duration::from_secs(2);
 
@@ -118,11 +120,14 @@ pub struct Network {
     /// The number of workers of each process.
     pub workers: Vec<u64>,
     pub bytes_sent: u64,
+    /// The processes are writing a checkpoint, which some may finish much later than others.
+    pub is_saving: bool,
     worker: Worker,
     input: InputHandleVec<u64, Message>,
     /// By sender. A process can be a round ahead.
     inboxes: Rc<RefCell<Vec<VecDeque<Message>>>>,
     is_closed: Vec<Arc<AtomicBool>>,
+    stop: Stop,
 }
 
 pub fn out_of_step() -> Error {
@@ -132,7 +137,7 @@ pub fn out_of_step() -> Error {
 impl Network {
     /// Waits for all processes, and makes sure that they are about to do the same.
     pub fn join(hosts: &Hosts, options: &Options) -> Result<Network> {
-        let mut network = Network::over(connect::sockets(hosts, &options.stop)?, hosts)?;
+        let mut network = Network::over(connect::sockets(hosts, &options.stop)?, hosts, options.stop.clone())?;
         let mine = Greeting {
             release: env!("CARGO_PKG_VERSION").into(),
             model: options.model_id.clone(),
@@ -154,7 +159,7 @@ impl Network {
         Ok(network)
     }
 
-    fn over(sockets: Vec<Option<TcpStream>>, hosts: &Hosts) -> Result<Network> {
+    fn over(sockets: Vec<Option<TcpStream>>, hosts: &Hosts, stop: Stop) -> Result<Network> {
         let is_closed: Vec<_> = sockets.iter().map(|socket| Arc::new(AtomicBool::new(socket.is_none()))).collect();
         let line = |(socket, is_closed): (Option<TcpStream>, &Arc<AtomicBool>)| {
             Some(Line { socket: socket?, is_closed: is_closed.clone(), waiter: std::thread::current() })
@@ -182,7 +187,7 @@ impl Network {
             });
             input
         });
-        Ok(Network { hosts: hosts.clone(), workers: Vec::new(), bytes_sent: 0, worker, input, inboxes, is_closed })
+        Ok(Network { hosts: hosts.clone(), workers: Vec::new(), bytes_sent: 0, is_saving: false, worker, input, inboxes, is_closed, stop })
     }
 
     pub fn me(&self) -> usize {
@@ -216,6 +221,8 @@ impl Network {
         let lost = |network: &Network, why: &str| {
             Diagnostic::new(ErrorKind::Incomplete, format!("{} {why}", network.name(process)))
         };
+        let (stop, start) = (self.stop.clone(), Instant::now());
+        let _busy = stop.busy();
         loop {
             let was_closed = process != self.me() && self.is_closed[process].load(Ordering::Acquire);
             self.worker.step();
@@ -227,6 +234,9 @@ impl Network {
                 }
                 Some(_) => return Err(out_of_step()),
                 None if was_closed => return Err(lost(self, "was lost")),
+                None if start.elapsed() > STOP_PATIENCE && stop.check().is_err() && !self.is_saving => {
+                    return Err(lost(self, "does not answer"));
+                }
                 None => _ = self.worker.step_or_park(Some(POLL)),
             }
         }

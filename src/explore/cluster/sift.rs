@@ -24,12 +24,6 @@ struct Lot<'a> {
     questions: &'a [Question],
 }
 
-/// By the low bits of the key, since the high ones pick its place in a table.
-#[inline(always)]
-fn owner(probe: Probe, processes: usize) -> usize {
-    (u64::from(probe.key() as u32) * processes as u64 >> 32) as usize
-}
-
 /// For each owner, the piece's lots and the number of questions in them.
 fn route(piece: &Piece, processes: usize) -> Vec<(Vec<u8>, usize)> {
     let mut probes = &piece.expansion.probes[0][..];
@@ -41,7 +35,7 @@ fn route(piece: &Piece, processes: usize) -> Vec<(Vec<u8>, usize)> {
         parents += (numbers.end - numbers.start) as u32;
         let count = probes.partition_point(|it| piece.expansion.candidates[it.candidate as usize].parent < parents);
         for &probe in probes.split_off(..count).unwrap_or_default() {
-            lots[owner(probe, processes)].push(probe.to_bytes());
+            lots[probe.part(processes)].push(probe.to_bytes());
         }
         for ((bytes, count), lot) in parcels.iter_mut().zip(&mut lots).filter(|(_, lot)| !lot.is_empty()) {
             bytes.number(numbers.start);
@@ -107,7 +101,7 @@ impl Team {
         pieces.par_iter_mut().zip(starts).for_each(|(piece, mut places)| {
             let (probes, mut kept) = (&mut piece.expansion.probes[0], 0);
             for index in 0..probes.len() {
-                let (probe, owner) = (probes[index], owner(probes[index], processes));
+                let (probe, owner) = (probes[index], probes[index].part(processes));
                 probes[kept] = probe;
                 kept += usize::from(answers[owner][places[owner] / 8] >> (places[owner] % 8) & 1);
                 places[owner] += 1;
@@ -173,8 +167,8 @@ impl Team {
         let processes = self.network.len();
         let (mut questions, mut candidates) = (vec![Vec::new(); processes], vec![Vec::new(); processes]);
         for probe in suspects {
-            questions[owner(probe, processes)].extend(probe.to_bytes());
-            candidates[owner(probe, processes)].push(probe.candidate);
+            questions[probe.part(processes)].extend(probe.to_bytes());
+            candidates[probe.part(processes)].push(probe.candidate);
         }
         let (mut probes, mut ends) = (Vec::new(), vec![0u32]);
         for message in self.network.exchange(Topic::Probes, questions)? {

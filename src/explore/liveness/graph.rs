@@ -9,6 +9,8 @@
 use hashbrown::HashTable;
 
 use super::bits::has;
+use crate::diagnostic::Result;
+use crate::explore::store::{Column, Scratch};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Edge {
@@ -20,12 +22,12 @@ pub(super) struct Edge {
 /// from an initial one through the states added before it, as in a breadth-first search.
 ///
 /// Predicates are passed as words: predicate `i` is bit `i % 64` of word `i / 64`.
-#[derive(Clone, Debug)]
 pub struct Graph {
     initial: u32,
     /// Where each state's edges start, then the number of edges.
-    starts: Vec<usize>,
-    edges: Vec<Edge>,
+    starts: Column<usize>,
+    /// Each a target and a label.
+    edges: Column<[u32; 2]>,
     state_words: usize,
     /// The label being built: the newest state's predicates, then a step's.
     current: Vec<u64>,
@@ -62,10 +64,12 @@ fn hash(words: &[u64]) -> u64 {
 impl Graph {
     /// An empty graph whose first `initial` states will be the initial ones.
     pub(super) fn new(initial: u32, state_words: usize, step_words: usize) -> Graph {
+        let mut starts = Column::new();
+        starts.push(0);
         Graph {
             initial,
-            starts: vec![0],
-            edges: Vec::new(),
+            starts,
+            edges: Column::new(),
             state_words,
             current: vec![0; (state_words + step_words).max(1)],
             labels: Vec::new(),
@@ -78,7 +82,7 @@ impl Graph {
     #[inline]
     pub fn add_state(&mut self, state_bits: &[u64], stutter_bits: &[u64]) {
         self.current[..self.state_words].iter_mut().zip(state_bits).for_each(|(word, bits)| *word = *bits);
-        let stutter = Edge { target: self.len() as u32, label: self.intern(stutter_bits) };
+        let stutter = [self.len() as u32, self.intern(stutter_bits)];
         self.edges.push(stutter);
         self.starts.push(self.edges.len());
     }
@@ -86,11 +90,11 @@ impl Graph {
     /// Adds a step from the newest state. `target` may be added later; until it is, the step is ignored.
     #[inline]
     pub fn add_edge(&mut self, target: u32, step_bits: &[u64]) {
-        let edge = Edge { target, label: self.intern(step_bits) };
-        let source = self.len() - 1;
-        if edge != self.edges[self.starts[source]] && Some(&edge) != self.edges.last() {
+        let edge = [target, self.intern(step_bits)];
+        let known = self.edges.slice(self.starts.get(self.len() - 1)..self.edges.len());
+        if Some(&edge) != known.first() && Some(&edge) != known.last() {
             self.edges.push(edge);
-            self.starts[source + 1] += 1;
+            self.starts.last_mut().into_iter().for_each(|end| *end += 1);
         }
     }
 
@@ -125,8 +129,35 @@ impl Graph {
     /// The edges from `state` to states that have been added, its stuttering step first.
     #[inline]
     pub(super) fn edges(&self, state: u32) -> impl Iterator<Item = Edge> {
-        let (state, states) = (state as usize, self.len() as u32);
-        self.edges[self.starts[state]..self.starts[state + 1]].iter().copied().filter(move |edge| edge.target < states)
+        let states = self.len() as u32;
+        self.all_edges(state).iter().map(|&[target, label]| Edge { target, label }).filter(move |it| it.target < states)
+    }
+
+    #[inline(always)]
+    fn all_edges(&self, state: u32) -> &[[u32; 2]] {
+        self.edges.slice(self.starts.get(state as usize)..self.starts.get(state as usize + 1))
+    }
+
+    /// What was added for a state: its predicates, and each step's target and predicates, stuttering first.
+    pub fn steps(&self, state: u32) -> (&[u64], impl ExactSizeIterator<Item = (u32, &[u64])>) {
+        let edges = self.all_edges(state);
+        (self.label(edges[0][1]).state, edges.iter().map(|&[target, label]| (target, self.label(label).step)))
+    }
+
+    /// The memory that [`Graph::spill`] would free.
+    pub fn bytes(&self) -> usize {
+        self.starts.bytes() + self.edges.bytes()
+    }
+
+    /// Moves the edges to disk. The newest state can get no more.
+    pub fn spill(&mut self, scratch: &Scratch) -> Result<()> {
+        self.starts.spill(scratch).and_then(|()| self.edges.spill(scratch))
+    }
+
+    /// Gives back the memory that reading edges from disk has taken.
+    pub fn release(&self) {
+        self.starts.release();
+        self.edges.release();
     }
 
     pub(super) fn label_count(&self) -> usize {

@@ -17,12 +17,13 @@ mod translate;
 pub use graph::Graph;
 pub use lasso::Lasso;
 
+use itertools::Itertools;
 use rayon::prelude::*;
 
 use crate::diagnostic::Result;
 use crate::eval::Evaluator;
 use crate::model::Model;
-use crate::model::ir::{Env, ExprId};
+use crate::model::ir::{Env, ExprId, Ir};
 use formula::{Formula, Formulas};
 use product::Product;
 use tableau::Tableau;
@@ -99,6 +100,18 @@ impl Plan {
 
     pub fn step_words(&self) -> usize {
         self.step_predicates.len().div_ceil(64)
+    }
+
+    /// Changes if the predicates come in another order. It goes by their order in the text and what they have bound.
+    pub fn digest(&self, ir: &Ir) -> u128 {
+        let predicates = || self.state_predicates.iter().chain(&self.step_predicates);
+        let spans: Vec<_> = predicates().map(|predicate| ir.span(predicate.expr)).sorted().dedup().collect();
+        let mut numbers = vec![self.state_predicates.len() as u128];
+        for Predicate { expr, env } in predicates() {
+            numbers.push(spans.partition_point(|&span| span < ir.span(*expr)) as u128);
+            numbers.extend(env.iter().filter(|bound| !bound.1.is_lazy()).map(|bound| bound.1.digest()));
+        }
+        xxhash_rust::xxh3::xxh3_128(&numbers.into_iter().flat_map(u128::to_le_bytes).collect::<Vec<_>>())
     }
 
     /// An empty graph, whose first `initial` states will be the initial ones.

@@ -58,12 +58,11 @@ fn allowed_bytes() -> Option<usize> {
     Some(cgroup_limit(Path::new("/sys/fs/cgroup"), &membership).map_or(installed, |limit| limit.min(installed)))
 }
 
-/// Resident memory that no file backs. Only Linux tells.
-fn resident_bytes() -> Option<usize> {
-    let statm = std::fs::read_to_string("/proc/self/statm").ok()?;
+/// Resident memory, and how much of it files back. Only Linux tells.
+fn resident_bytes() -> Option<(usize, usize)> {
+    let (statm, page) = (std::fs::read_to_string("/proc/self/statm").ok()?, system_number(libc::_SC_PAGESIZE)?);
     let mut pages = statm.split(' ').skip(1).map(str::parse::<usize>);
-    let (resident, shared) = (pages.next()?.ok()?, pages.next()?.ok()?);
-    Some(resident.saturating_sub(shared) * system_number(libc::_SC_PAGESIZE)?)
+    Some((pages.next()?.ok()? * page, pages.next()?.ok()? * page))
 }
 
 impl Meter {
@@ -81,9 +80,14 @@ impl Meter {
     pub fn room(&mut self, stored: usize, kept: usize) -> usize {
         if self.sampled.elapsed() > SAMPLE_PERIOD {
             self.sampled = Instant::now();
-            self.overhead = resident_bytes().unwrap_or(0).saturating_sub(stored);
+            self.overhead = resident_bytes().map_or(0, |(all, mapped)| all.saturating_sub(mapped + stored));
         }
         self.budget.saturating_sub(self.overhead.max(Meter::fixed(kept))).max(self.budget / 4)
+    }
+
+    /// Do mapped files take the process past its budget?
+    pub fn maps_too_much(&self) -> bool {
+        resident_bytes().is_some_and(|(all, mapped)| all > self.budget && mapped > LEAST_VALUE_BYTES.max(all / 8))
     }
 
     /// Fails once what cannot go to disk leaves the stores less than their quarter.

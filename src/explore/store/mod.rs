@@ -4,12 +4,14 @@
 
 mod archive;
 mod budget;
+mod column;
 mod log;
 mod run;
 mod scratch;
 
 pub use archive::Archive;
 pub use budget::{Budget, Meter};
+pub use column::Column;
 pub use log::Log;
-pub use run::Run;
+pub use run::{Extent, Run};
 pub use scratch::{Scratch, ScratchFile};

@@ -53,6 +53,12 @@ impl ScratchFile {
         Ok(offset)
     }
 
+    /// All that has been written.
+    pub fn map(&self) -> Result<memmap2::Mmap> {
+        // SAFETY: nothing else can name the file, and written bytes never change.
+        unsafe { memmap2::Mmap::map(&self.file) }.map_err(|error| failure(&self.folder, error))
+    }
+
     pub fn read(&self, offset: u64, bytes: &mut [u8]) -> Result<()> {
         self.file.read_exact_at(bytes, offset).map_err(|error| failure(&self.folder, error))
     }
