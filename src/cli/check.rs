@@ -31,13 +31,7 @@ pub fn run(args: &Args, context: &mut Context) -> Result<Report, Failure> {
     args.outputs.claim()?;
     let progress = Progress::default();
     let show = |counts| progress.search(counts);
-    let options = Options {
-        engine: context.global.engine,
-        stop: context.stop.clone(),
-        budget: args.big.budget(&args.spec)?,
-        progress: Some(&show),
-        ..Options::default()
-    };
+    let options = Options { progress: Some(&show), ..args.big.options(&args.spec, context)? };
     let outcome = explore::check(&model, &options);
     let details = Details { coverage: args.coverage, explanation: args.explain };
     let mut report = report(&outcome, context.start.elapsed(), details, &context.sources);

@@ -1,20 +1,46 @@
 //! A whole run of the model checker: assumptions, the search, liveness, postconditions, and the trace of a fault.
 
-use super::Options;
+use super::checkpoint::Keeper;
+use super::cluster::{Network, Team};
+use super::{Hosts, Options};
 use super::checks::check_constant_formulas;
 use super::outcome::{Coverage, Outcome, Trace, Verdict};
 use super::replay::{Narrator, states_with_marks};
 use super::search::{Halt, Search};
 use super::symmetry::Symmetry;
-use super::task::Task;
-use crate::diagnostic::Result;
+use super::task::{Task, is_stateful};
+use crate::diagnostic::{Diagnostic, ErrorKind, Result};
 use crate::eval::Evaluator;
 use crate::fault;
-use crate::model::{Behaviour, Model};
+use crate::model::{Behaviour, Formula, Model};
 use crate::value::Value;
 
 /// Checks a model as TLC would, on the current rayon pool.
 pub fn check(model: &Model, options: &Options) -> Outcome {
+    let mut network = match options.hosts.as_ref().map(|hosts| join(model, hosts, options)).transpose() {
+        Ok(network) => network,
+        Err(error) => return Outcome::new(error.into()),
+    };
+    let outcome = check_among(model, options, &mut network);
+    if let Some(network) = network {
+        network.leave(if let Verdict::Error(error) = &outcome.verdict { Some(error) } else { None });
+    }
+    outcome
+}
+
+fn join(model: &Model, hosts: &Hosts, options: &Options) -> Result<Network> {
+    let refusal = |message: String| Diagnostic::new(ErrorKind::Unsupported, message).help("check it without --hosts");
+    if let Some(Formula { name, expr }) = model.temporal_properties.first() {
+        let message = format!("{name} is a liveness property, which cannot be checked on several machines");
+        return Err(refusal(message).at(model.ir.span(*expr)));
+    }
+    if is_stateful(&model.ir) || options.keep_states {
+        return Err(refusal("a spec that keeps registers, reads counters or draws random values needs one machine".into()));
+    }
+    Network::join(hosts, options)
+}
+
+fn check_among(model: &Model, options: &Options, network: &mut Option<Network>) -> Outcome {
     let mut evaluator = Evaluator::new(model);
     evaluator.effects().config.push(("deadlock", Value::bool(model.check_deadlock)));
     if let Err(verdict) = check_constant_formulas(&model.assumptions, "assumption", &mut evaluator) {
@@ -22,7 +48,7 @@ pub fn check(model: &Model, options: &Options) -> Outcome {
     }
     let mut outcome = match &model.behaviour {
         Some(behaviour) => {
-            explore(model, behaviour, options, &mut evaluator).unwrap_or_else(|error| Outcome::new(error.into()))
+            explore(model, behaviour, options, &mut evaluator, network).unwrap_or_else(|error| Outcome::new(error.into()))
         }
         None => Outcome::new(Verdict::Ok),
     };
@@ -47,36 +73,60 @@ fn as_values(trace: &Trace) -> Result<Vec<(Value, Value)>> {
     steps.collect()
 }
 
-fn explore(model: &Model, behaviour: &Behaviour, options: &Options, evaluator: &mut Evaluator) -> Result<Outcome> {
+fn explore(model: &Model, behaviour: &Behaviour, options: &Options, evaluator: &mut Evaluator, network: &mut Option<Network>) -> Result<Outcome> {
     let mut symmetry = Symmetry::of(model, evaluator)?;
     let mut notes = Vec::new();
     if !symmetry.is_trivial() && !model.temporal_properties.is_empty() {
         notes.push("The SYMMETRY was not used: it would make the liveness check unsound.".to_string());
         symmetry = Symmetry::none();
     }
+    let mut keeper = Keeper::new(options);
+    let mut saved = keeper.as_mut().map_or(Ok(None), |keeper| keeper.find(network.as_mut()))?;
+    let mut is_asymmetric = !symmetry.is_trivial() && saved.as_ref().is_some_and(|saved| !saved.uses_symmetry());
     loop {
-        let task = Task::new(model, behaviour, symmetry, evaluator)?;
-        let mut search = Search::new(&task, options);
-        let halt = search.run().and_then(|()| judge_liveness(&search, &mut notes)).err();
-        if let Some(Halt::Asymmetry) = halt {
+        if is_asymmetric {
             notes.push("The SYMMETRY was not used: the spec treats some of its model values differently.".to_string());
             symmetry = Symmetry::none();
-            continue;
         }
-        search.publish_counts();
-        *evaluator.effects() = search.workers[0].eval.evaluator.effects().clone();
-        let mut outcome = Outcome { notes, ..summary(&mut search) };
-        if let Some(halt) = halt {
-            (outcome.verdict, outcome.trace) = verdict_and_trace(&search, halt)?;
-        } else if let Some(view) = &model.view {
-            outcome.notes.push(format!("This pass assumes that states with the same {} behave alike.", view.name));
+        let task = Task::new(model, behaviour, std::mem::replace(&mut symmetry, Symmetry::none()), evaluator)?;
+        let mut search = Search::new(&task, options);
+        (search.team, search.keeper) = (network.take().map(Team::new), keeper.take());
+        let halt = search.run(saved.take()).and_then(|()| judge_liveness(&mut search, &mut notes)).err();
+        let outcome = match halt {
+            Some(Halt::Asymmetry) => None,
+            halt => Some(conclude(&mut search, halt, std::mem::take(&mut notes))),
+        };
+        (*network, keeper) = (search.team.take().map(|team| team.network), search.keeper.take());
+        is_asymmetric = outcome.is_none();
+        if let Some(outcome) = outcome {
+            *evaluator.effects() = search.workers[0].eval.evaluator.effects().clone();
+            return outcome;
         }
-        outcome.states = search.stores.states.filter(|_| options.keep_states).unwrap_or_default();
-        return Ok(outcome);
     }
 }
 
-fn judge_liveness(search: &Search, notes: &mut Vec<String>) -> Result<(), Halt> {
+fn conclude(search: &mut Search, halt: Option<Halt>, notes: Vec<String>) -> Result<Outcome> {
+    match halt {
+        Some(Halt::Failure(error)) if error.kind == ErrorKind::Config => return Err(error),
+        Some(Halt::Pause(_)) => {
+            search.checkpoint()?;
+        }
+        _ => {}
+    }
+    search.publish_counts();
+    let mut outcome = Outcome { notes, ..summary(search, !matches!(halt, Some(Halt::Failure(_))))? };
+    let has_answer = !matches!(halt, Some(Halt::Pause(_) | Halt::Failure(_)));
+    if let Some(halt) = halt {
+        (outcome.verdict, outcome.trace) = verdict_and_trace(search, halt)?;
+    } else if let Some(view) = &search.task.model.view {
+        outcome.notes.push(format!("This pass assumes that states with the same {} behave alike.", view.name));
+    }
+    outcome.checkpoint = search.keeper.take().and_then(|keeper| keeper.finish(has_answer));
+    outcome.states = search.stores.states.take().filter(|_| search.options.keep_states).unwrap_or_default();
+    Ok(outcome)
+}
+
+fn judge_liveness(search: &mut Search, notes: &mut Vec<String>) -> Result<(), Halt> {
     let model = search.task.model;
     let is_constrained = !(model.constraints.is_empty() && model.action_constraints.is_empty());
     if !search.check_liveness()? {
@@ -100,22 +150,28 @@ fn judge_liveness(search: &Search, notes: &mut Vec<String>) -> Result<(), Halt> 
     Ok(())
 }
 
-fn summary(search: &mut Search) -> Outcome {
-    let coverage = Coverage::by_name(&search.task.actions, &search.task.model.ir, |index| {
-        (search.workers.iter().map(|worker| worker.tally.generated[index]).sum(), search.distinct_by_action[index])
-    });
-    Outcome {
+/// The outcome of a search that has ended. If it `is_agreed`, every process has ended it in the same way.
+fn summary(search: &mut Search, is_agreed: bool) -> Result<Outcome> {
+    let mut counts = search.counts_by_action();
+    let mut explanation = search.chooser.as_ref().map(|chooser| chooser.explanation(search)).unwrap_or_default();
+    if let Some(team) = search.team.as_mut().filter(|_| is_agreed) {
+        team.add_up(counts.as_flattened_mut())?;
+        let (bytes, states) = (team.network.bytes_sent, team.shipped);
+        explanation.push(format!("This process sent {bytes} bytes, among them {states} whole states."));
+    }
+    let coverage = Coverage::by_name(&search.task.actions, &search.task.model.ir, |index| counts[index].into());
+    Ok(Outcome {
         counts: search.counts,
         engine: search.workers[0].engine().0.name(),
         coverage,
         used_symmetry: !search.task.symmetry.is_trivial(),
         states_by_depth: std::mem::take(&mut search.states_by_depth),
-        explanation: search.chooser.as_ref().map(|chooser| chooser.explanation(search)).unwrap_or_default(),
+        explanation,
         ..Outcome::new(Verdict::Ok)
-    }
+    })
 }
 
-fn verdict_and_trace(search: &Search, halt: Halt) -> Result<(Verdict, Option<Trace>)> {
+fn verdict_and_trace(search: &mut Search, halt: Halt) -> Result<(Verdict, Option<Trace>)> {
     let task = search.task;
     let states_of = |path: Vec<(u64, u32)>| -> Result<Vec<Vec<Value>>> {
         match &search.stores.states {
@@ -128,18 +184,23 @@ fn verdict_and_trace(search: &Search, halt: Halt) -> Result<(Verdict, Option<Tra
     };
     let (verdict, states, loops_to) = match halt {
         Halt::Verdict { verdict, state, successor } => {
-            let links = state.map_or(Ok(Vec::new()), |state| search.stores.links.path_from(state))?;
+            let links = match (state, &mut search.team) {
+                (None, _) => Vec::new(),
+                (Some(state), None) => search.stores.links.path_from(state)?,
+                (Some(state), Some(team)) => team.path_from(&search.stores.links, state)?,
+            };
             let mut states = states_of(links.iter().rev().map(|link| (link.state, link.mark)).collect())?;
             states.extend(successor);
             (verdict, states, None)
         }
-        Halt::Pause(error) => (error.into(), Vec::new(), None),
+        Halt::Pause(error) | Halt::Failure(error) => (error.into(), Vec::new(), None),
         Halt::Lasso { property, lasso } => {
-            let marks = search.stores.graph.as_ref().map_or(&[][..], |graph| &graph.marks);
-            let path = lasso.states.iter().map(|&number| (u64::from(number), marks[number as usize]));
+            let path = search.stores.graph.iter().flat_map(|graph| {
+                lasso.states.iter().map(|&number| Ok((u64::from(number), graph.mark(number)?)))
+            });
             (
                 Verdict::Liveness(property),
-                states_of(path.collect())?,
+                states_of(path.collect::<Result<_>>()?)?,
                 lasso.back_to.or(lasso.states.len().checked_sub(1)),
             )
         }

@@ -33,7 +33,7 @@ pub fn behaviour_of(model: &Model) -> Result<&Behaviour> {
 }
 
 /// Does any step depend on more than its state and its level?
-fn is_stateful(ir: &Ir) -> bool {
+pub fn is_stateful(ir: &Ir) -> bool {
     let is_fixed = |arg| matches!(ir.expr(ir.unwrapped(arg)), Expr::Const(key) if is_fixed_key(*key));
     ir.nodes.iter().any(|node| match &node.expr {
         Expr::Effect(Effect::Print | Effect::PrintT, _) => false,

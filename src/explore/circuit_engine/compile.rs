@@ -54,6 +54,7 @@ pub struct Escapes {
 }
 
 pub struct Compiled {
+    pub shapes: Vec<Shape>,
     pub layout: Layout,
     /// The length of a row. Its last bit is [`MISFIT`](super::engine::MISFIT).
     pub words: usize,
@@ -108,6 +109,7 @@ pub fn compile(task: &Task, shapes: &[Shape], samples: &[&Step], budget: u64) ->
     Ok(Compiled {
         words: (layout.atom_count() + 1).div_ceil(64),
         left_out: compiler.left_out,
+        shapes: shapes.to_vec(),
         layout,
         images,
         keys,

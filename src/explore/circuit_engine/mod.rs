@@ -10,6 +10,7 @@ mod compile;
 mod engine;
 mod learn;
 mod repack;
+mod resume;
 mod view;
 
 use std::sync::atomic::Ordering::Relaxed;
@@ -28,6 +29,7 @@ use crate::diagnostic::Result;
 use crate::value::Value;
 use compile::{Compiled, compile};
 use learn::{Learner, joint_shapes};
+pub use resume::fits_layout;
 
 /// A search that looks shorter than this stays on the evaluator.
 const FIRST_TRY: f64 = 0.008;
