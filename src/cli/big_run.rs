@@ -74,7 +74,9 @@ fn read_hosts(path: &Path, process: usize, sources: &mut Sources) -> Result<Host
         };
         let why = match () {
             _ if address.is_empty() => continue,
-            _ if !address.rsplit_once(':').is_some_and(is_address) => "expected host:port, such as 10.0.0.1:2101".into(),
+            _ if !address.rsplit_once(':').is_some_and(is_address) => {
+                "expected host:port, such as 10.0.0.1:2101".into()
+            }
             _ if addresses.iter().any(|known| known == address) => "this address is listed twice".into(),
             _ if addresses.len() == MOST_PROCESSES => format!("a run can have at most {MOST_PROCESSES} processes"),
             _ => {
@@ -82,7 +84,11 @@ fn read_hosts(path: &Path, process: usize, sources: &mut Sources) -> Result<Host
                 continue;
             }
         };
-        return Err(Diagnostic::new(ErrorKind::Config, why).at(Span { file, start, end: start + address.len() as u32 }));
+        return Err(Diagnostic::new(ErrorKind::Config, why).at(Span {
+            file,
+            start,
+            end: start + address.len() as u32,
+        }));
     }
     if process >= addresses.len() {
         let message = format!("there is no process {process} among the {} in {}", addresses.len(), path.display());

@@ -1,14 +1,14 @@
 //! A whole run of the model checker: assumptions, the search, liveness, postconditions, and the trace of a fault.
 
 use super::checkpoint::Keeper;
-use super::cluster::{Network, Team};
-use super::{Hosts, Options};
 use super::checks::check_constant_formulas;
+use super::cluster::{Network, Team};
 use super::outcome::{Coverage, Outcome, Trace, Verdict};
 use super::replay::{Narrator, states_with_marks};
 use super::search::{Halt, Search};
 use super::symmetry::Symmetry;
 use super::task::{Task, is_stateful};
+use super::{Hosts, Options};
 use crate::diagnostic::{Diagnostic, ErrorKind, Result};
 use crate::eval::Evaluator;
 use crate::fault;
@@ -35,7 +35,9 @@ fn join(model: &Model, hosts: &Hosts, options: &Options) -> Result<Network> {
         return Err(refusal(message).at(model.ir.span(*expr)));
     }
     if is_stateful(&model.ir) || options.keep_states {
-        return Err(refusal("a spec that keeps registers, reads counters or draws random values needs one machine".into()));
+        return Err(refusal(
+            "a spec that keeps registers, reads counters or draws random values needs one machine".into(),
+        ));
     }
     Network::join(hosts, options)
 }
@@ -47,9 +49,8 @@ fn check_among(model: &Model, options: &Options, network: &mut Option<Network>) 
         return Outcome::new(verdict);
     }
     let mut outcome = match &model.behaviour {
-        Some(behaviour) => {
-            explore(model, behaviour, options, &mut evaluator, network).unwrap_or_else(|error| Outcome::new(error.into()))
-        }
+        Some(behaviour) => explore(model, behaviour, options, &mut evaluator, network)
+            .unwrap_or_else(|error| Outcome::new(error.into())),
         None => Outcome::new(Verdict::Ok),
     };
     if let Some(trace) = outcome.trace.as_ref().filter(|_| !model.postconditions.is_empty()) {
@@ -73,7 +74,13 @@ fn as_values(trace: &Trace) -> Result<Vec<(Value, Value)>> {
     steps.collect()
 }
 
-fn explore(model: &Model, behaviour: &Behaviour, options: &Options, evaluator: &mut Evaluator, network: &mut Option<Network>) -> Result<Outcome> {
+fn explore(
+    model: &Model,
+    behaviour: &Behaviour,
+    options: &Options,
+    evaluator: &mut Evaluator,
+    network: &mut Option<Network>,
+) -> Result<Outcome> {
     let mut symmetry = Symmetry::of(model, evaluator)?;
     let mut notes = Vec::new();
     if !symmetry.is_trivial() && !model.temporal_properties.is_empty() {
@@ -195,9 +202,11 @@ fn verdict_and_trace(search: &mut Search, halt: Halt) -> Result<(Verdict, Option
         }
         Halt::Pause(error) | Halt::Failure(error) => (error.into(), Vec::new(), None),
         Halt::Lasso { property, lasso } => {
-            let path = search.stores.graph.iter().flat_map(|graph| {
-                lasso.states.iter().map(|&number| Ok((u64::from(number), graph.mark(number)?)))
-            });
+            let path = search
+                .stores
+                .graph
+                .iter()
+                .flat_map(|graph| lasso.states.iter().map(|&number| Ok((u64::from(number), graph.mark(number)?))));
             (
                 Verdict::Liveness(property),
                 states_of(path.collect::<Result<_>>()?)?,

@@ -115,19 +115,7 @@ impl<'a> GraphBuilder<'a> {
         numbers.enter_waiting();
         let number = |&fingerprint: &Fingerprint| numbers.of(Probe::new(fingerprint, 0));
         let targets: Vec<Vec<u32>> = wave.par_iter().map(|edges| edges.targets.iter().map(number).collect()).collect();
-        wave.iter().zip(targets).for_each(|(edges, targets)| self.add_numbered(edges, &targets));
-    }
-
-    fn add_numbered(&mut self, edges: &Edges, targets: &[u32]) {
-        let (state_words, step_words, mut start) = (self.plan.state_words(), self.plan.step_words(), 0);
-        for (parent, &end) in edges.ends.iter().enumerate() {
-            let (state_bits, rest) = edges.state_bits[parent * (state_words + step_words)..].split_at(state_words);
-            self.graph.add_state(state_bits, &rest[..step_words]);
-            for (edge, &target) in (start..).zip(&targets[start..end as usize]) {
-                self.graph.add_edge(target, &edges.step_bits[edge * step_words..][..step_words]);
-            }
-            start = end as usize;
-        }
+        wave.iter().zip(targets).for_each(|(edges, targets)| edges.add_to(&mut self.graph, self.plan, &targets));
     }
 
     fn log(&mut self, edges: &Edges) {
@@ -174,7 +162,7 @@ impl<'a> GraphBuilder<'a> {
             let mut reader = Reader(&rest);
             let [state_bits, step_bits, ends] = [(); 3].map(|()| reader.numbers().unwrap_or_default());
             let ends = ends.into_iter().map(|end| end as u32).collect();
-            self.add_numbered(&Edges { state_bits, step_bits, ends, targets: Vec::new() }, &targets);
+            Edges { state_bits, step_bits, ends, targets: Vec::new() }.add_to(&mut self.graph, self.plan, &targets);
             if self.graph.bytes() > room / 4 {
                 self.graph.spill(scratch)?;
             }
@@ -247,5 +235,21 @@ impl<'a> GraphBuilder<'a> {
             }
         }
         Some(())
+    }
+}
+
+impl Edges {
+    /// Adds the parents to `graph`. `targets` holds the number of each edge's target.
+    pub(super) fn add_to(&self, graph: &mut Graph, plan: &Plan, targets: &[u32]) {
+        let (state_words, step_words) = (plan.state_words(), plan.step_words());
+        let mut start = 0;
+        for (parent, &end) in self.ends.iter().enumerate() {
+            let (state_bits, rest) = self.state_bits[parent * (state_words + step_words)..].split_at(state_words);
+            graph.add_state(state_bits, &rest[..step_words]);
+            for (edge, &target) in targets.iter().enumerate().take(end as usize).skip(start) {
+                graph.add_edge(target, &self.step_bits[edge * step_words..][..step_words]);
+            }
+            start = end as usize;
+        }
     }
 }

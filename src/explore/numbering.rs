@@ -127,7 +127,8 @@ impl Search<'_> {
             let is_past_limit = self.options.max_states.is_some_and(|limit| self.counts.distinct > limit);
             return if is_past_limit { Err(too_many_states()) } else { Ok(()) };
         };
-        let state = if fault.is_admission { Some(self.counts.distinct - 1) } else { (self.level > 0).then_some(fault.parent) };
+        let state =
+            if fault.is_admission { Some(self.counts.distinct - 1) } else { (self.level > 0).then_some(fault.parent) };
         self.halt(fault.parent, Halt::at(fault.problem, state))
     }
 }

@@ -81,7 +81,7 @@ pub(super) struct Search<'a> {
     pub workers: Vec<Worker<'a>>,
     pub stores: Stores<'a>,
     pub team: Option<Team>,
-    pub keeper: Option<Keeper<'a>>,
+    pub keeper: Option<Keeper>,
     pieces: Vec<Piece>,
     pub counts: Counts,
     /// The number of the first state in the frontier.
@@ -330,7 +330,8 @@ impl<'a> Search<'a> {
         self.workers.iter_mut().for_each(|worker| worker.tally.level = self.level);
         let shards = if self.team.is_some() { 1 } else { self.stores.seen.shard_count() };
         let pieces = wave::expand(&mut self.workers, parents, &mut all, shards, self.stores.graph.is_some());
-        let mut agreed = self.team.is_some().then(|| (self.signals(), TEAM_WAVES * self.sizes().1 / self.workers.len()));
+        let mut agreed =
+            self.team.is_some().then(|| (self.signals(), TEAM_WAVES * self.sizes().1 / self.workers.len()));
         if let (Some(team), Some((signals, wish))) = (&mut self.team, &mut agreed) {
             let waiting = Instant::now();
             signals.settle |= pieces.last().is_some_and(|piece| piece.expansion_problem.is_some());

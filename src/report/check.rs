@@ -28,12 +28,10 @@ pub fn verdict_report(verdict: &Verdict, trace: Option<&Trace>, sources: &Source
             (("action-property", 13), violated("Property", name))
         }
         Verdict::Liveness(name) => (("liveness", 13), violated("Property", name)),
-        Verdict::Error(error) if error.kind == ErrorKind::Incomplete => {
-            (result_of(error.kind), {
-                let help = error.help.as_ref().map(|help| format!(" To get further, {help}.")).unwrap_or_default();
-                format!("Incomplete: {error}. No error was found up to here.{help}")
-            })
-        }
+        Verdict::Error(error) if error.kind == ErrorKind::Incomplete => (result_of(error.kind), {
+            let help = error.help.as_ref().map(|help| format!(" To get further, {help}.")).unwrap_or_default();
+            format!("Incomplete: {error}. No error was found up to here.{help}")
+        }),
         Verdict::Error(error) | Verdict::InvariantError(error) | Verdict::AssumptionError(error) => {
             let in_invariant = matches!(verdict, Verdict::InvariantError(_));
             let result = match error.kind {

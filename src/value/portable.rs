@@ -153,7 +153,9 @@ impl Decoder {
             (form::FUNCTION, [domain, values @ ..]) if domain.listed()?.len() == values.len() => {
                 Some(Value::function(*domain, values))
             }
-            (form::DESCRIBED, [kind, operands @ ..]) => described(kind.as_int().ok()? as u64, operands).map(Lazy::value),
+            (form::DESCRIBED, [kind, operands @ ..]) => {
+                described(kind.as_int().ok()? as u64, operands).map(Lazy::value)
+            }
             _ => None,
         }
     }
@@ -190,7 +192,10 @@ mod tests {
     #[test]
     fn the_bytes_are_as_documented() {
         let word = Value::string("a");
-        assert_eq!(encoded(&[Value::seq(&[word, word, Value::int(3), Value::int(-2)])]), [24, 4, 12, 1, 97, 1, 14, 8, 3]);
+        assert_eq!(
+            encoded(&[Value::seq(&[word, word, Value::int(3), Value::int(-2)])]),
+            [24, 4, 12, 1, 97, 1, 14, 8, 3]
+        );
     }
 
     #[test]

@@ -87,9 +87,13 @@ pub fn save(search: &mut Search, out: &mut FrameWriter) -> Result<()> {
         for blocks in &frontier.blocks().chunks(BLOCKS_PER_FRAME * search.workers.len()) {
             let blocks: Vec<Rows> = blocks.map_ok(|block| block.into_owned()).try_collect()?;
             let mut payloads = vec![Ok(Vec::new()); blocks.len().div_ceil(BLOCKS_PER_FRAME)];
-            deal(&mut search.workers, blocks.chunks(BLOCKS_PER_FRAME).zip(&mut payloads), |worker, (blocks, payload)| {
-                *payload = encode(blocks, worker.engine().0, atoms);
-            });
+            deal(
+                &mut search.workers,
+                blocks.chunks(BLOCKS_PER_FRAME).zip(&mut payloads),
+                |worker, (blocks, payload)| {
+                    *payload = encode(blocks, worker.engine().0, atoms);
+                },
+            );
             payloads.into_iter().try_for_each(|payload| out.frame(kind, &payload?))?;
         }
     }
@@ -114,7 +118,8 @@ impl StateReader {
         let Some(frontier) = kind::STATES.iter().position(|&known| known == kind) else { return Ok(None) };
         if let Some(shapes) = self.shapes.take() {
             let (Some(samples), format) = (self.decode(payload, search), search.format()) else { return Ok(None) };
-            self.is_adopted = search.choose(|it, search| it.adopt(search, &shapes, samples.slice(0..samples.len, format)))?;
+            self.is_adopted =
+                search.choose(|it, search| it.adopt(search, &shapes, samples.slice(0..samples.len, format)))?;
         }
         let (rows, format) = (self.decode(payload, search), search.format());
         Ok(rows.map(|rows| search.stores.frontiers[frontier].append(rows.slice(0..rows.len, format), format)))
@@ -133,7 +138,8 @@ impl StateReader {
 
     fn decode(&self, payload: &[u8], search: &mut Search) -> Option<Rows> {
         let (width, engine) = (search.task.width(), search.workers[0].engine().0);
-        let (mut reader, mut decoder, mut rows, mut state) = (Reader(payload), Decoder::default(), Rows::default(), Vec::new());
+        let (mut reader, mut decoder, mut rows, mut state) =
+            (Reader(payload), Decoder::default(), Rows::default(), Vec::new());
         let mut words = vec![0u64; self.layout.as_ref().map_or(0, Layout::words).max(engine.format().words)];
         while !reader.is_empty() {
             if reader.number()? == AS_VALUES {

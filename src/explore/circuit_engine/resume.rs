@@ -43,7 +43,9 @@ impl<'a> Chooser<'a> {
         }
         self.learners[0].shapes.iter_mut().zip(shapes).for_each(|(known, shape)| known.merge(shape));
         let samples = self.learners.iter().take(2).flat_map(Learner::samples).collect_vec();
-        let Ok(compiled) = compile(search.task, shapes, &samples, None, Circuit::DEFAULT_BUDGET) else { return Ok(false) };
+        let Ok(compiled) = compile(search.task, shapes, &samples, None, Circuit::DEFAULT_BUDGET) else {
+            return Ok(false);
+        };
         self.note(search, "compiled the circuit that the checkpoint's states are packed for".into());
         self.install(search, Some(Arc::new(compiled)))?;
         // The run that saved them had found the circuit faster.

@@ -31,7 +31,13 @@ fn read(message: &[u8], process: usize, families: &mut Vec<Family>) -> Option<(u
 
 impl Team {
     /// `parents` has the parent of each new state here, up to the first fault here, `own`.
-    pub fn census(&mut self, parents: impl Iterator<Item = u64>, generated: u64, mut own: Option<Fault>, ir: &Ir) -> Result<Census> {
+    pub fn census(
+        &mut self,
+        parents: impl Iterator<Item = u64>,
+        generated: u64,
+        mut own: Option<Fault>,
+        ir: &Ir,
+    ) -> Result<Census> {
         let starts = std::mem::take(&mut self.starts);
         let (mut children, mut stretch) = (vec![0; starts.len()], 0);
         for parent in parents {

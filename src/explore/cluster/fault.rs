@@ -37,7 +37,7 @@ fn read_error(reader: &mut Reader) -> Option<Error> {
 pub fn write(fault: &Fault, out: &mut Vec<u8>) -> Result<()> {
     let (tag, name, error) = match &fault.problem.cause {
         Cause::Asymmetry => (0, "", None),
-        Cause::Verdict(Verdict::Ok | Verdict::Liveness(_) | Verdict::Assumption(_)) => {
+        Cause::Verdict(Verdict::Ok | Verdict::Liveness(_) | Verdict::Assumption(_) | Verdict::AssumptionError(_)) => {
             unreachable!("no single state or step gives this verdict")
         }
         Cause::Verdict(Verdict::Deadlock) => (1, "", None),

@@ -17,7 +17,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use timely::communication::allocator::zero_copy::initialize::initialize_networking_from_sockets;
 use timely::communication::allocator::zero_copy::stream::Stream;
-use timely::communication::allocator::{AllocateBuilder, AllocatorBuilder, ProcessBuilder};
+use timely::communication::allocator::{Allocator, ProcessBuilder};
 use timely::dataflow::InputHandleVec;
 use timely::dataflow::channels::pact::Exchange;
 use timely::dataflow::operators::{Input, Operator};
@@ -171,7 +171,7 @@ impl Network {
             .map_err(|error| Diagnostic::new(ErrorKind::Incomplete, format!("cannot start the network: {error}")))?;
         // Dropping this would wait for readers that never end.
         std::mem::forget(threads);
-        let mut worker = Worker::new(Default::default(), AllocatorBuilder::Tcp(builders.remove(0)).build(), None);
+        let mut worker = Worker::new(Default::default(), Allocator::Tcp(builders.remove(0).build()), None);
         let inboxes = Rc::new(RefCell::new(vec![VecDeque::new(); is_closed.len()]));
         let received = inboxes.clone();
         let input = worker.dataflow(|scope| {
@@ -187,7 +187,17 @@ impl Network {
             });
             input
         });
-        Ok(Network { hosts: hosts.clone(), workers: Vec::new(), bytes_sent: 0, is_saving: false, worker, input, inboxes, is_closed, stop })
+        Ok(Network {
+            hosts: hosts.clone(),
+            workers: Vec::new(),
+            bytes_sent: 0,
+            is_saving: false,
+            worker,
+            input,
+            inboxes,
+            is_closed,
+            stop,
+        })
     }
 
     pub fn me(&self) -> usize {
