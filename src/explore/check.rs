@@ -161,6 +161,9 @@ fn judge_liveness(search: &mut Search, notes: &mut Vec<String>) -> Result<(), Ha
 fn summary(search: &mut Search, is_agreed: bool) -> Result<Outcome> {
     let mut counts = search.counts_by_action();
     let mut explanation = search.chooser.as_ref().map(|chooser| chooser.explanation(search)).unwrap_or_default();
+    if let bytes @ 1.. = search.stores.scratch.bytes_written() {
+        explanation.push(format!("Past the memory budget, {bytes} bytes were written to scratch files."));
+    }
     if let Some(team) = search.team.as_mut().filter(|_| is_agreed) {
         team.add_up(counts.as_flattened_mut())?;
         let (bytes, states) = (team.network.bytes_sent, team.shipped);

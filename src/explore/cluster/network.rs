@@ -1,4 +1,4 @@
-//! Rounds of messages on a timely dataflow: in each, every process sends one message to every other.
+//! Rounds of messages on a timely dataflow: in each epoch, every process sends one message to every other.
 //!
 //! Timely ends the process in a panic when a socket fails. So it is given sockets that never do: they note the failure,
 //! and the round that misses a message reports it.
@@ -217,7 +217,7 @@ impl Network {
             self.bytes_sent += if to == self.me() { 0 } else { bytes.len() as u64 };
             self.input.send(Message { to: to as u64, from: self.me(), topic, bytes });
         }
-        self.input.flush();
+        self.input.advance_to(self.input.time() + 1);
         self.worker.step();
     }
 

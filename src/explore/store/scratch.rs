@@ -4,19 +4,24 @@ use std::fs::File;
 use std::io;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use crate::diagnostic::{Diagnostic, Error, ErrorKind, Result};
 
 /// Folders for scratch files: the first that can be written is used. With none, it is the system's.
 #[derive(Clone, Debug, Default)]
-pub struct Scratch(pub Vec<PathBuf>);
+pub struct Scratch {
+    folders: Vec<PathBuf>,
+    written: Arc<AtomicU64>,
+}
 
 /// A file that only grows. Any number of threads may append and read at once.
 pub struct ScratchFile {
     file: File,
     len: AtomicU64,
     folder: PathBuf,
+    written: Arc<AtomicU64>,
 }
 
 fn failure(folder: &Path, error: io::Error) -> Error {
@@ -29,12 +34,21 @@ fn failure(folder: &Path, error: io::Error) -> Error {
 }
 
 impl Scratch {
+    pub fn new(folders: Vec<PathBuf>) -> Scratch {
+        Scratch { folders, ..Scratch::default() }
+    }
+
+    /// By all of its files.
+    pub fn bytes_written(&self) -> u64 {
+        self.written.load(Relaxed)
+    }
+
     pub fn file(&self) -> Result<ScratchFile> {
         let create = |folder: &PathBuf| {
             let file = tempfile::tempfile_in(folder).map_err(|error| failure(folder, error))?;
-            Ok(ScratchFile { file, len: AtomicU64::new(0), folder: folder.clone() })
+            Ok(ScratchFile { file, len: AtomicU64::new(0), folder: folder.clone(), written: self.written.clone() })
         };
-        let Some((last, preferred)) = self.0.split_last() else { return create(&std::env::temp_dir()) };
+        let Some((last, preferred)) = self.folders.split_last() else { return create(&std::env::temp_dir()) };
         preferred.iter().find_map(|folder| create(folder).ok()).map_or_else(|| create(last), Ok)
     }
 
@@ -49,6 +63,7 @@ impl ScratchFile {
     /// Returns where the bytes start.
     pub fn append(&self, bytes: &[u8]) -> Result<u64> {
         let offset = self.len.fetch_add(bytes.len() as u64, Relaxed);
+        self.written.fetch_add(bytes.len() as u64, Relaxed);
         self.file.write_all_at(bytes, offset).map_err(|error| failure(&self.folder, error))?;
         Ok(offset)
     }
