@@ -132,7 +132,10 @@ impl BigRun {
     fn budget(&self, spec: &Path) -> Result<Budget> {
         let Some(folder) = &self.scratch else {
             // The system's folder comes second, because it is often kept in memory.
-            return Ok(Budget { memory: self.memory, scratch: Scratch::new(vec![folder_of(spec), std::env::temp_dir()]) });
+            return Ok(Budget {
+                memory: self.memory,
+                scratch: Scratch::new(vec![folder_of(spec), std::env::temp_dir()]),
+            });
         };
         let scratch = Scratch::new(vec![folder.clone()]);
         // Better now than hours into the run.

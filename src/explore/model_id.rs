@@ -15,7 +15,8 @@ fn digest(text: &str) -> String {
 }
 
 impl ModelId {
-    /// Of the files among `sources`, and the `constants` of the command line. Folders and line ends do not count.
+    /// Of the files among `sources`, the environment variables that they name for `IOEnv`, and the `constants` of the
+    /// command line. Folders and line ends do not count.
     pub fn new(sources: &Sources, constants: &[String]) -> ModelId {
         let mut id = ModelId::default();
         for source in sources.iter().filter(|source| source.path.exists()) {
@@ -23,6 +24,15 @@ impl ModelId {
             let name = if name.ends_with(".tla") { &name } else { "the configuration" };
             // A later text under the same path is endive's translation of it.
             id.0.entry(name.into()).or_insert_with(|| digest(&source.text));
+        }
+        if sources.iter().any(|source| source.path.exists() && source.text.contains("IOEnv")) {
+            for (name, value) in std::env::vars_os() {
+                let name = name.to_string_lossy();
+                let forms = [format!(".{name}"), format!("\"{name}\"")];
+                if sources.iter().any(|it| it.path.exists() && forms.iter().any(|form| it.text.contains(form))) {
+                    id.0.insert(format!("the environment variable {name}"), digest(&value.to_string_lossy()));
+                }
+            }
         }
         if !constants.is_empty() {
             id.0.insert("--constant".into(), digest(&constants.join("\n")));

@@ -158,7 +158,9 @@ fn runs_killed_at_random_moments_resume_to_the_same_answer() {
 fn signals_save_a_checkpoint_that_either_engine_resumes() {
     let folder = wheels("INVARIANT Low");
     let plain = check(&folder, &[]);
-    for (name, saver, resumer) in [("-INT", "circuit", "eval"), ("-TERM", "eval", "circuit"), ("-INT", "circuit", "auto")] {
+    for (name, saver, resumer) in
+        [("-INT", "circuit", "eval"), ("-TERM", "eval", "circuit"), ("-INT", "circuit", "auto")]
+    {
         let path = interrupt(&folder, name, &["--engine", saver]);
         assert_eq!(answer(&check(&folder, &["--resume", "--engine", resumer])), answer(&plain));
         assert!(!path.exists());
@@ -183,7 +185,9 @@ fn a_changed_model_or_a_damaged_checkpoint_is_refused() {
     for at in [3, 18, 24, 60, bytes.len() / 2, bytes.len() - 20, bytes.len() - 1] {
         let mut flipped = bytes.clone();
         flipped[at] ^= 2;
-        for (damaged, expected) in [(&flipped[..], if at == 18 { "version 3" } else { "damaged" }), (&bytes[..at], "damaged")] {
+        for (damaged, expected) in
+            [(&flipped[..], if at == 18 { "version 3" } else { "damaged" }), (&bytes[..at], "damaged")]
+        {
             std::fs::write(&path, damaged).unwrap();
             assert!(refusal(&[]).contains(expected), "at {at}");
             assert_eq!(std::fs::read(&path).unwrap(), damaged);
@@ -253,7 +257,8 @@ fn spawn_all(folder: &Folder, flags: &[&[&str]]) -> Vec<Child> {
 #[test]
 fn several_processes_give_the_local_answer() {
     let pair: &[&[&str]] = &[&["--workers", "1"], &["--workers", "1"]];
-    let mixed: &[&[&str]] = &[&["--engine", "eval"], &["--engine", "circuit"], &["--memory", "1M"], &["--workers", "1"]];
+    let mixed: &[&[&str]] =
+        &[&["--engine", "eval"], &["--engine", "circuit"], &["--memory", "1M"], &["--workers", "1"]];
     for config in SAFETY {
         let folder = wheels(config);
         let plain = check(&folder, &[]);

@@ -41,7 +41,7 @@ pub enum Topic {
     Probes,
     Answers,
     Census,
-    /// Not a round: the sender has left, and says why.
+    /// Not a round: the sender has left, and says why if it is for an error.
     Farewell,
 }
 
@@ -63,8 +63,9 @@ struct Greeting {
 }
 
 /// A socket that does not fail.
+#[derive(Clone)]
 struct Line {
-    socket: TcpStream,
+    socket: Arc<TcpStream>,
     /// Set once all that came has been read.
     is_closed: Arc<AtomicBool>,
     waiter: Thread,
@@ -73,7 +74,7 @@ struct Line {
 impl Read for Line {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         loop {
-            match self.socket.read(buffer) {
+            match (&*self.socket).read(buffer) {
                 Ok(count @ 1..) => return Ok(count),
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
                 _ => break,
@@ -89,7 +90,7 @@ impl Read for Line {
 
 impl Write for Line {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        if self.socket.write_all(bytes).is_err() {
+        if (&*self.socket).write_all(bytes).is_err() {
             // So the reader notices.
             _ = self.socket.shutdown(Shutdown::Both);
         }
@@ -103,7 +104,7 @@ impl Write for Line {
 
 impl Stream for Line {
     fn try_clone(&self) -> io::Result<Line> {
-        Ok(Line { socket: self.socket.try_clone()?, is_closed: self.is_closed.clone(), waiter: self.waiter.clone() })
+        Ok(self.clone())
     }
 
     fn set_nonblocking(&self, _: bool) -> io::Result<()> {
@@ -127,6 +128,7 @@ pub struct Network {
     /// By sender. A process can be a round ahead.
     inboxes: Rc<RefCell<Vec<VecDeque<Message>>>>,
     is_closed: Vec<Arc<AtomicBool>>,
+    sockets: Vec<Arc<TcpStream>>,
     stop: Stop,
 }
 
@@ -162,9 +164,10 @@ impl Network {
     fn over(sockets: Vec<Option<TcpStream>>, hosts: &Hosts, stop: Stop) -> Result<Network> {
         let is_closed: Vec<_> = sockets.iter().map(|socket| Arc::new(AtomicBool::new(socket.is_none()))).collect();
         let line = |(socket, is_closed): (Option<TcpStream>, &Arc<AtomicBool>)| {
-            Some(Line { socket: socket?, is_closed: is_closed.clone(), waiter: std::thread::current() })
+            Some(Line { socket: Arc::new(socket?), is_closed: is_closed.clone(), waiter: std::thread::current() })
         };
-        let lines = sockets.into_iter().zip(&is_closed).map(line).collect();
+        let lines: Vec<Option<Line>> = sockets.into_iter().zip(&is_closed).map(line).collect();
+        let sockets = lines.iter().flatten().map(|line| line.socket.clone()).collect();
         let hooks = timely::communication::Hooks::default();
         let local = ProcessBuilder::new_typed_vector(1, hooks.refill.clone(), None);
         let (mut builders, threads) = initialize_networking_from_sockets(local, lines, hosts.process, 1, hooks)
@@ -196,6 +199,7 @@ impl Network {
             input,
             inboxes,
             is_closed,
+            sockets,
             stop,
         })
     }
@@ -240,6 +244,7 @@ impl Network {
             match message {
                 Some(message) if message.topic == topic => return Ok(message.bytes),
                 Some(Message { topic: Topic::Farewell, bytes, .. }) => {
+                    self.is_closed[process].store(true, Ordering::Release);
                     return Err(lost(self, &format!("gave up: {}", String::from_utf8_lossy(&bytes))));
                 }
                 Some(_) => return Err(out_of_step()),
@@ -261,14 +266,19 @@ impl Network {
 
     /// Ends this process's part, telling the others if it is because of an error.
     pub fn leave(mut self, error: Option<&Error>) {
-        if let Some(error) = error {
-            self.send(Topic::Farewell, vec![error.message.clone().into_bytes(); self.len()]);
+        let why = error.map(|error| error.message.clone()).unwrap_or_default();
+        self.send(Topic::Farewell, vec![why.into_bytes(); self.len()]);
+        // A peer that has left has read all that it needs. To go sooner could cut off what is on its way there.
+        let start = Instant::now();
+        while start.elapsed() < LINGER && !(0..self.len()).all(|process| self.has_left(process)) {
+            self.worker.step_or_park(Some(POLL));
         }
-        let (is_closed, start) = (std::mem::take(&mut self.is_closed), Instant::now());
-        drop(self);
-        // A peer closes when it has read all that it needs. To exit sooner could cut off what is on its way there.
-        while start.elapsed() < LINGER && !is_closed.iter().all(|it| it.load(Ordering::Acquire)) {
-            std::thread::park_timeout(POLL);
-        }
+        // This comes before timely's own ending, after which a reader would hold back its last messages.
+        self.sockets.iter().for_each(|socket| _ = socket.shutdown(Shutdown::Both));
+    }
+
+    fn has_left(&self, process: usize) -> bool {
+        self.is_closed[process].load(Ordering::Acquire)
+            || self.inboxes.borrow()[process].back().is_some_and(|message| message.topic == Topic::Farewell)
     }
 }
