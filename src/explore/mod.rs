@@ -11,6 +11,7 @@ mod cluster;
 pub mod conformance;
 mod engine;
 mod eval_engine;
+mod fair_steps;
 pub mod fingerprint;
 mod frontier;
 mod graph_builder;

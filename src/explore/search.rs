@@ -31,7 +31,7 @@ const MAX_PIECE_ROWS: usize = 512;
 /// Waves are this many times as large on several machines, where each takes two rounds of messages.
 const TEAM_WAVES: usize = 4;
 /// Liveness is also checked during the search: at this many states, and each time they have grown eightfold.
-const FIRST_LIVENESS_CHECK: u64 = 1 << 20;
+const FIRST_LIVENESS_CHECK: u64 = 1 << 12;
 
 /// Why a search ended before the last state.
 pub(super) enum Halt {

@@ -6,7 +6,7 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::{IndexedRandom, SliceRandom};
 
 use super::walk::{Fault, Region, Walker};
-use super::{Goals, State};
+use super::{Goals, Size, State};
 use crate::induct::{Checker, LemmaId, Setup};
 use crate::model::Model;
 
@@ -17,19 +17,21 @@ pub type Node = (LemmaId, usize);
 pub type Support = BTreeMap<Node, Vec<LemmaId>>;
 
 pub struct Instance {
-    pub model: Model,
+    pub size: Size,
+ pub model: Model,
     pub checker: Checker,
     pub walker: Walker,
     region: Region,
     /// The states that have been handed out.
     pub states: Vec<State>,
+    /// Those that the solver can represent.
+    fitting: Vec<State>,
     pub support: Support,
 }
 
 impl Instance {
     /// Explores about `budget` states. The safety properties are the first lemmas.
-    pub fn new(
-        model: Model,
+    pub fn new(size: Size, model: Model,
         goals: &Goals,
         constrained: bool,
         budget: usize,
@@ -40,7 +42,7 @@ impl Instance {
         let mut checker = Checker::new(&model, &goals.type_invariant, setup)?;
         checker.assume_constraint(constrained);
         goals.safety.iter().for_each(|formula| _ = checker.add(&model, formula));
-        Ok(Instance { model, checker, walker, region, states: Vec::new(), support: Support::new() })
+        Ok(Instance { size, model, checker, walker, region, states: Vec::new(), fitting: Vec::new(), support: Support::new() })
     }
 
     pub fn is_exhausted(&self) -> bool {
@@ -52,11 +54,12 @@ impl Instance {
         self.walker.extend(&mut self.region, budget)?;
         let mut new: Vec<State> = self.region.states().skip(self.states.len()).cloned().collect();
         self.states.extend_from_slice(&new);
-        new.shuffle(random);
+        self.fitting.extend(new.iter().filter(|state| self.checker.fits(state)).cloned());
+ new.shuffle(random);
         Ok(new)
     }
 
     pub fn some_states(&self, count: usize, random: &mut Xoshiro256PlusPlus) -> Vec<State> {
-        self.states.sample(random, count).cloned().collect()
+        self.fitting.sample(random, count).cloned().collect()
     }
 }

@@ -1,7 +1,9 @@
 //! Makes sure that what is checked is a file's PlusCal algorithm as it stands now.
 //!
 //! A translation that says the same as the algorithm is kept as it is. One that is missing or out of date is replaced,
-//! in memory only. One that was edited on purpose is kept, with a warning.
+//! in memory only. One that may have been edited on purpose is kept, with a warning.
+
+use std::ops::Range;
 
 use tla_grammar::ast::{File, Module, Unit};
 use tla_grammar::pluscal::{self, Freshness, Translation};
@@ -12,15 +14,18 @@ use crate::diagnostic::{Diagnostic, Error, ErrorKind, Result, Sources};
 /// Brings `tree` in line with the algorithm in its file, if there is one. May give a warning.
 pub fn reconcile(file: FileId, tree: &mut File, sources: &mut Sources) -> Result<Option<Error>> {
     let source = sources.get(file);
-    if !pluscal::has_algorithm(&source.text) {
+    let Some(place) = pluscal::locate(&source.text) else { return Ok(None) };
+    // An algorithm outside every module, or beside another next-state relation, is only quoted.
+    let module = tree.modules.iter().find(|module| module.span.range().contains(&place.start));
+    if module.is_none_or(|module| defines_next_outside(module, &place)) {
         return Ok(None);
     }
-    // Without a block, a module with a next-state relation of its own only quotes the algorithm.
-    if !pluscal::has_block(&source.text) && defines(&tree.modules[0], "Next") {
-        return Ok(None);
-    }
-    let translation = pluscal::translate(&source.text, file, sources.next_file())
-        .map_err(|error| Diagnostic::syntax(ErrorKind::Spec, error))?;
+    let translation = pluscal::translate(&source.text, file, sources.next_file()).map_err(|error| {
+        let mut error = Diagnostic::syntax(ErrorKind::Spec, error);
+        let way_out = "to check the translation without its algorithm, delete its BEGIN and END TRANSLATION lines";
+        error.notes.extend((!place.is_empty()).then(|| way_out.into()));
+        error
+    })?;
     let module = holder(tree, &translation)?;
     let run = format!("`endive translate {}`", source.path.display());
     let marker = Span { end: translation.block.start, ..translation.block };
@@ -31,7 +36,8 @@ pub fn reconcile(file: FileId, tree: &mut File, sources: &mut Sources) -> Result
             return Ok(None);
         }
         Freshness::Edited(name) => {
-            let warning = warning(format!("this translation was edited, and differs from the algorithm in `{name}`"));
+            let warning =
+                warning(format!("this translation differs from the algorithm in `{name}`, and may hold edits"));
             let help = format!("to check the algorithm instead, run {run} with --force");
             return Ok(Some(warning.note("the translation is checked, not the algorithm").help(help)));
         }
@@ -39,7 +45,10 @@ pub fn reconcile(file: FileId, tree: &mut File, sources: &mut Sources) -> Result
         Freshness::Stale(name) => Some(
             warning(format!("this translation differs from the algorithm in `{name}`"))
                 .note("the algorithm is checked, not the translation")
-                .help(format!("run {run}, so that other tools see the same")),
+                .help(match &*name {
+                    "Spec" => format!("run {run}; fairness from pcal's flags belongs in `PlusCal options (wf)`"),
+                    _ => format!("run {run}, so that other tools see the same"),
+                }),
         ),
     };
     let replaced = translation.replaced_units(module);
@@ -49,8 +58,9 @@ pub fn reconcile(file: FileId, tree: &mut File, sources: &mut Sources) -> Result
     Ok(warning)
 }
 
-fn defines(module: &Module, name: &str) -> bool {
-    module.units.iter().any(|unit| matches!(unit, Unit::Definition(definition) if definition.name.text == name))
+fn defines_next_outside(module: &Module, block: &Range<usize>) -> bool {
+    let mut outside = module.units.iter().filter(|unit| !block.contains(&(unit.span().start as usize)));
+    outside.any(|unit| matches!(unit, Unit::Definition(definition) if definition.name.text == "Next"))
 }
 
 /// The module in which the translation belongs.

@@ -178,6 +178,27 @@ fn a_prime_reaches_through_arguments_lets_and_recursion() {
 }
 
 #[test]
+fn a_recursive_operator_assigns_a_variable_that_it_hands_on() {
+    let body = "VARIABLE x\nRECURSIVE UpTo(_, _)\nUpTo(v, n) == n >= 0 /\\ (v = n \\/ UpTo(v, n - 1))\nInit == UpTo(x, 1)\nNext == UpTo(x', 3)";
+    assert_eq!(check(body, "INIT Init NEXT Next")["distinct"], 4);
+}
+
+#[test]
+fn what_is_possible_must_happen() {
+    let body = "VARIABLE x\nInit == x = 0\nNext == x' = 1 - x\nOne == x = 1\nDown == x' < x\nTwo == x = 2";
+    assert_ok(&check(body, "INIT Init NEXT Next _POSSIBLE One Down"));
+    assert_eq!(check(body, "INIT Init NEXT Next _POSSIBLE One Two")["result"], "assumption");
+}
+
+#[test]
+fn a_primed_disjunction_stops_at_its_first_true_part() {
+    let body = "VARIABLE q\nFine == q = <<>> \\/ Head(q) = 1\nInit == q = <<>>\nNext == q' \\in {<<>>, <<1>>, <<2>>} /\\ Fine'";
+    let report = check(body, "INIT Init NEXT Next");
+    assert_ok(&report);
+    assert_eq!(report["distinct"], 2);
+}
+
+#[test]
 fn a_property_is_split_through_definitions_and_quantifiers() {
     let body = "VARIABLE x\nSpec == x = 0 /\\ [][x' = (x + 1) % 3]_x\nBelow(n) == [](x < n)\n\
         Start == x = 1 /\\ Below(9)\nBounds == \\A n \\in {2, 9} : Below(n)\nUp == \\A n \\in {1} : [][x' = x + n]_x\nBare == x' = x";
@@ -217,14 +238,28 @@ fn a_spec_reads_and_writes_files_but_starts_no_process() {
 }
 
 #[test]
-fn definitions_that_double_at_each_level_are_shared_or_refused() {
-    let tower = |argument: &str| {
-        let levels: String =
-            (1..=40).map(|n| format!("F{n}(v) == IF v > 0 THEN F{0}(v) ELSE F{0}({argument})\n", n - 1)).collect();
-        Model::from_text(&format!("F0(v) == v\n{levels}ASSUME F40(1) = 1"), "")
+fn definitions_that_double_at_each_level_are_refused_past_the_limit() {
+    let tower = |height: usize| {
+        let levels: String = (1..=height).map(|n| format!("F{n}(v) == F{0}(v) + F{0}(v)\n", n - 1)).collect();
+        format!("F0(v) == v\n{levels}ASSUME F{height}(1) = 2^{height}")
     };
-    assert!(tower("v").unwrap().ir.nodes.len() < 1000);
-    assert!(tower("v + 1").unwrap_err().message.contains("which is the limit"));
+    assert_ok(&check(&tower(10), ""));
+    assert_fails(&check(&tower(40), ""), "error", "parts, which is the limit");
+}
+
+#[test]
+fn a_recursion_may_pass_on_new_lambdas_up_to_the_limit() {
+    let body = "CONSTANT N\nRECURSIVE Sum(_, _)\n\
+        Sum(Then(_), n) == IF n = 0 THEN Then(0) ELSE Sum(LAMBDA rest : Then(rest + n), n - 1)\n\
+        ASSUME 2 * Sum(LAMBDA all : all, N) = N * (N + 1)";
+    assert_ok(&check(body, "CONSTANT N = 50"));
+    assert_fails(&check(body, "CONSTANT N = 200"), "unsupported", "a new LAMBDA");
+}
+
+#[test]
+fn the_level_of_the_next_state_is_one_more() {
+    let body = "VARIABLE x\nInit == x = 1\nNext == x < 3 /\\ x' = TLCGet(\"level\")'\nInv == x = TLCGet(\"level\")";
+    assert_eq!(check(body, "INIT Init NEXT Next INVARIANT Inv CHECK_DEADLOCK FALSE")["distinct"], 3);
 }
 
 #[test]

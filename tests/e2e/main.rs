@@ -2,11 +2,16 @@
 
 mod big_runs;
 mod check;
+mod comforts;
 mod engines;
 mod induct;
+mod infer;
 mod language;
 mod liveness;
 mod logs;
+mod pictures;
 mod pluscal;
+mod random_specs;
 mod simulate;
 mod support;
+mod tlc;

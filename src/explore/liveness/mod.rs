@@ -17,14 +17,14 @@ mod translate;
 pub use graph::Graph;
 pub use lasso::Lasso;
 
-use itertools::Itertools;
+use itertools::{Either, Itertools};
 use rayon::prelude::*;
 
 use crate::diagnostic::Result;
 use crate::eval::Evaluator;
 use crate::model::Model;
 use crate::model::ir::{Env, ExprId, Ir};
-use formula::{Formula, Formulas};
+use formula::{Atom, Form, Formula, Formulas};
 use product::Product;
 use tableau::Tableau;
 
@@ -122,12 +122,9 @@ impl Plan {
     /// Names the first property that is violated. A violation in a part of a graph is one in the whole, so a long
     /// search can ask early. `stop` is polled, and its error ends the check.
     pub fn check(&self, graph: &Graph, stop: &(dyn Fn() -> Result<()> + Sync)) -> Result<Verdict> {
-        let product = |formula: Formula| {
-            let conjuncts = [self.fairness, formula].map(|formula| self.formulas.parts(true, formula)).concat();
-            Product { graph, tableau: Tableau::new(&self.formulas, graph, &conjuncts) }
-        };
         let violation = |(property, formula): &(String, Formula)| {
-            let mut product = product(*formula);
+            let conjuncts = [self.fairness, *formula].map(|formula| self.formulas.parts(true, formula)).concat();
+            let mut product = Product { graph, tableau: Tableau::new(&self.formulas, graph, &conjuncts) };
             let components = cycles::accepted_components(&mut product, COMPONENTS_COMPARED, stop)
                 .map_err(|error| error.note(format!("while checking {property}")))?;
             let violated =
@@ -136,9 +133,34 @@ impl Plan {
         };
         let (violation, fair) = rayon::join(
             || self.violations.par_iter().find_map_first(|way| violation(way).transpose()),
-            || cycles::accepted_components(&mut product(formula::TRUE), 1, stop),
+            || self.has_behaviour(graph, &self.formulas.parts(true, self.fairness), stop),
         );
-        violation.unwrap_or_else(|| Ok(if fair?.is_empty() { Verdict::NoFairBehaviour } else { Verdict::Holds }))
+        violation.unwrap_or_else(|| Ok(if fair? { Verdict::Holds } else { Verdict::NoFairBehaviour }))
+    }
+
+    /// For a graph with no fair behaviour: is that the doing of the spec's own `<>[][A]_v` conjuncts? They are to blame
+    /// if the graph has a fair behaviour without them, and they allow none of its steps but stuttering.
+    pub fn contradicts_itself(&self, graph: &Graph, stop: &dyn Fn() -> Result<()>) -> Result<bool> {
+        let (demanded, others): (Vec<_>, Vec<_>) =
+            self.formulas.parts(true, self.fairness).into_iter().partition_map(|part| {
+                if let Form::Eventually(always) = self.formulas.form(part)
+                    && let Form::Always(step) = self.formulas.form(*always)
+                    && let Form::Is(Atom::Step(_), _) = self.formulas.form(*step)
+                {
+                    Either::Left(*step)
+                } else {
+                    Either::Right(part)
+                }
+            });
+        let mut steps = (0..graph.len() as u32).flat_map(|state| graph.edges(state).skip(1));
+        let allows_one =
+            steps.any(|edge| demanded.iter().all(|&step| self.formulas.holds(step, graph.label(edge.label))));
+        Ok(!allows_one && self.has_behaviour(graph, &others, stop)?)
+    }
+
+    fn has_behaviour(&self, graph: &Graph, conjuncts: &[Formula], stop: &dyn Fn() -> Result<()>) -> Result<bool> {
+        let mut product = Product { graph, tableau: Tableau::new(&self.formulas, graph, conjuncts) };
+        Ok(!cycles::accepted_components(&mut product, 1, stop)?.is_empty())
     }
 }
 

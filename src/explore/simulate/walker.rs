@@ -9,7 +9,7 @@ use crate::explore::checks::Checks;
 use crate::explore::engine::Edges;
 use crate::explore::labels::Labeller;
 use crate::explore::liveness::{self, Plan};
-use crate::explore::states::StateSet;
+use crate::explore::states::{StateSet, hash};
 use crate::explore::task::Task;
 use crate::explore::{Stop, Verdict};
 use crate::value::Value;
@@ -34,16 +34,34 @@ pub struct Stepper<'a> {
     pub evaluator: Evaluator,
     pub checks: Checks,
     pub next_state: NextState,
+    /// Recent states that passed the invariants, each followed by whether it is within the constraints. Walks come
+    /// back to the same states often. Empty if a check has effects.
+    passed: Vec<Value>,
 }
+
+/// The most values in [`Stepper::passed`].
+const PASSED_VALUES: usize = 1 << 17;
 
 impl Stepper<'_> {
     /// Is this step from the state at `level` within the constraints? An error is what it violates.
     #[inline]
     pub fn judge(&mut self, state: &[Value], next: &[Value], level: usize) -> Result<bool, Verdict> {
-        let Stepper { evaluator, checks, .. } = self;
-        evaluator.effects().level = level as u64 + 1;
-        let state_is_within = checks.state_is_within(evaluator, next)?;
-        checks.invariants(evaluator, next)?;
+        let Stepper { evaluator, checks, passed, .. } = self;
+        let (width, rows) = (next.len(), passed.len() / (next.len() + 1));
+        let row = ((u128::from(hash(next)) * rows as u128) >> 64) as usize * (width + 1);
+        let state_is_within = match passed.get_mut(row..=row + width) {
+            Some([known @ .., is_within]) if known == next && *is_within != Value::UNSET => *is_within == Value::TRUE,
+            row => {
+                evaluator.effects().level = level as u64 + 1;
+                let is_within = checks.state_is_within(evaluator, next)?;
+                checks.invariants(evaluator, next)?;
+                if let Some([known @ .., answer]) = row {
+                    known.copy_from_slice(next);
+                    *answer = Value::bool(is_within);
+                }
+                is_within
+            }
+        };
         evaluator.effects().level = level as u64;
         checks.action_properties(evaluator, state, next)?;
         Ok(state_is_within && checks.step_is_within(evaluator, state, next)?)
@@ -64,12 +82,15 @@ pub struct Walker<'a> {
 impl<'a> Walker<'a> {
     pub fn new(task: &'a Task) -> Walker<'a> {
         let mut evaluator = task.evaluator();
+        let mut of_states = task.model.invariants.iter().chain(&task.model.constraints);
+        let has_effects = of_states.any(|formula| evaluator.uses(formula.expr).impure);
         Walker {
-            labeller: task.liveness.as_ref().map(|plan| Labeller::new(plan, &mut evaluator)),
+            labeller: task.liveness.as_ref().map(|plan| Labeller::new(plan, &task.actions, &mut evaluator)),
             stepper: Stepper {
                 task,
                 checks: Checks::new(task.model, &mut evaluator),
                 next_state: NextState::new(&mut evaluator, &task.actions),
+                passed: vec![Value::UNSET; if has_effects { 0 } else { PASSED_VALUES }],
                 evaluator,
             },
             order: Vec::new(),
@@ -122,6 +143,9 @@ impl<'a> Walker<'a> {
         let Walker { stepper, order, successors, path, length, .. } = self;
         let state = &path[path.len() - stepper.task.width()..];
         stepper.evaluator.effects().level = *length as u64;
+        if stepper.task.is_stateful {
+            stepper.evaluator.effects().counters.splice(1.., [("diameter", *length as u64)]);
+        }
         stepper.next_state.screen(&mut stepper.evaluator, state);
         let mut is_deadlocked = stepper.task.model.check_deadlock;
         for tried in 0..order.len() {
@@ -166,7 +190,8 @@ impl<'a> Walker<'a> {
                 let before = visits.iter().take_while(|&&visit| visit != number).map(|&visit| states.get(visit));
                 Fault { states: before.chain([state]).map(<[Value]>::to_vec).collect(), ..error.into() }
             };
-            labeller.label_state(evaluator, state, &mut edges).map_err(up_to_here)?;
+            self.stepper.next_state.expand(evaluator, state, &mut self.successors).map_err(up_to_here)?;
+            labeller.label_state(evaluator, state, &self.successors, &mut edges).map_err(up_to_here)?;
             while let Some(&(_, target)) = left.next_if(|step| step.0 == number) {
                 labeller
                     .label_step(evaluator, state, states.get(target), target as u128, &mut edges)
@@ -182,7 +207,7 @@ impl<'a> Walker<'a> {
                 states: lasso.states.iter().map(|&number| states.get(number as usize).to_vec()).collect(),
                 loops_to: Some(lasso.back_to.unwrap_or(lasso.states.len() - 1)),
             }),
-            liveness::Verdict::Holds | liveness::Verdict::NoFairBehaviour => Ok(()),
+            _ => Ok(()),
         }
     }
 }

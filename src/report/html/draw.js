@@ -53,14 +53,13 @@ function columns(values, describe, totals = values) {
     values.length > 1 && label(left + (Math.ceil(values.length / group) - 0.5) * step, top + height + 16, "middle", values.length));
 }
 
-// Rows by distance from the first `roots` nodes, each ordered by where its nodes' neighbours stand.
+// Rows by distance from the `roots`, each ordered by where its nodes' neighbours stand.
 function layers(count, roots, links) {
   const [after, near] = [0, 1].map(() => Array.from({ length: count }, () => []));
   for (const [from, to] of links) after[from].push(to), near[from].push(to), near[to].push(from);
   const [rows, rowOf, across] = [[], [], []];
-  for (let start = 0; start < count; start++) {
-    if (rowOf[start] !== undefined) continue;
-    const queue = start < roots ? [...Array(roots).keys()] : [start];
+  for (const starts of [roots, ...after.map((_, node) => [node])]) {
+    const queue = starts.filter((node) => rowOf[node] === undefined);
     for (const node of queue) rowOf[node] = 0;
     for (const node of queue) {
       (rows[rowOf[node]] ??= []).push(node);
@@ -83,11 +82,11 @@ function layers(count, roots, links) {
 }
 
 // A directed graph. A node has `label`, `title` and `kind`; an edge has `from`, `to`, `title`, `tint` and `strong`.
-// `links` decide the layout, and `choose` is told which node is picked.
-function diagram(nodes, edges, roots, links, choose) {
+// `links` decide the layout, and `choose` is told which node is picked, starting with `first`.
+function diagram(nodes, edges, roots, links, choose, first = 0) {
   const { rowOf, across, depth, breadth } = layers(nodes.length, roots, links);
   const half = { x: Math.max(14, 6 + 3.8 * largest(nodes.map((node) => node.label.length))), y: 13 };
-  const pitch = { x: Math.max(2 * half.x + 12, Math.min(2 * half.x + 70, 660 / breadth)), y: 66 };
+  const pitch = { x: Math.max(2 * half.x + 12, Math.min(2 * half.x + 70, 660 / breadth)), y: Math.max(66, Math.min(4 * breadth, 3000 / depth)) };
   const size = { x: breadth * pitch.x + 80, y: depth * pitch.y + 20 };
   const centre = (node) => ({ x: size.x / 2 + across[node] * pitch.x, y: 10 + (rowOf[node] + 0.5) * pitch.y });
   const border = (at, towards) => {
@@ -95,12 +94,13 @@ function diagram(nodes, edges, roots, links, choose) {
     const scale = 1 / Math.max(Math.abs(x) / (half.x + 1), Math.abs(y) / (half.y + 1));
     return `${at.x + x * scale} ${at.y + y * scale}`;
   };
+  const joined = new Set(edges.map(({ from, to }) => `${from} ${to}`));
   const curve = ({ from, to }) => {
     const [a, b] = [centre(from), centre(to)];
     if (from === to) return `M${a.x + half.x} ${a.y - 5}c20 -16 20 26 0 10`;
-    // Only a step to the next row runs straight. Others bend, each direction to its own side.
+    // An edge between neighbouring rows runs straight unless it has a way back. Others bend, each to its own right.
     const length = Math.hypot(b.x - a.x, b.y - a.y);
-    const bend = rowOf[to] === rowOf[from] + 1 ? 0 : Math.min(10 + length / 4, 90) / length;
+    const bend = Math.abs(rowOf[to] - rowOf[from]) === 1 && !joined.has(`${to} ${from}`) ? 0 : Math.min(10 + length / 4, 90) / length;
     const middle = { x: (a.x + b.x) / 2 - (b.y - a.y) * bend, y: (a.y + b.y) / 2 + (b.x - a.x) * bend };
     return `M${border(a, middle)}Q${middle.x} ${middle.y} ${border(b, middle)}`;
   };
@@ -119,6 +119,12 @@ function diagram(nodes, edges, roots, links, choose) {
     svg("path", { class: edge.strong ? "edge strong" : "edge", d: curve(edge), style: `stroke: ${colour(edge.tint)}`, "marker-end": `url(#tint${edge.tint})` },
       svg("title", {}, edge.title));
   const heads = [...new Set(edges.map((edge) => edge.tint))].map((tint) => arrowhead(`tint${tint}`, colour(tint)));
-  if (nodes.length) pick(0);
-  return html("div", { class: "scroll" }, svg("svg", { width: size.x, height: size.y }, svg("defs", {}, heads), edges.map(line), shapes));
+  pick(first);
+  const picture = svg("svg", { width: size.x, height: size.y, viewBox: `0 0 ${size.x} ${size.y}` }, svg("defs", {}, heads), edges.map(line), shapes);
+  const frame = html("div", { class: "scroll frame fitted" }, picture);
+  const zoom = () => {
+    frame.classList.toggle("fitted");
+    frame.querySelector(".chosen").scrollIntoView({ block: "nearest", inline: "center" });
+  };
+  return html("div", {}, size.x > 760 && html("label", {}, html("input", { type: "checkbox", change: zoom }), " Actual size"), frame);
 }

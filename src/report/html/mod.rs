@@ -3,14 +3,16 @@
 //! The page is a fixed style sheet and script, and the run's data as JSON. The script puts the user's text into text
 //! nodes only, and the page's policy forbids every request, so nothing in a spec can run or call out.
 
+mod induction;
+
 use std::collections::HashMap;
 
 use itertools::Itertools;
 use serde_json::{Value as Json, json};
 
-use super::Report;
 use super::export::SIGNATURE;
 use super::trace::{loop_json, shown_fields, step_label};
+use super::{BAD, CHANGED, GOOD, Report};
 use crate::explore::state_graph::StateGraph;
 use crate::explore::{Coverage, Trace};
 
@@ -18,13 +20,6 @@ use crate::explore::{Coverage, Trace};
 pub const MAX_DRAWN_STATES: u64 = 300;
 
 pub struct Page(Json);
-
-/// A step that leaves a lemma false.
-pub struct OpenCti {
-    pub lemma: String,
-    /// The state before, and the state after if there is one.
-    pub trace: Trace,
-}
 
 fn trace_json(trace: &Trace) -> Json {
     // A long trace repeats its values, so each is written once.
@@ -46,13 +41,14 @@ fn trace_json(trace: &Trace) -> Json {
 impl Page {
     /// A page with the report's result, its headline and its errors.
     pub fn new(spec: &str, command: &str, report: &Report) -> Page {
+        let is_verdict = |line: &&str| [GOOD, BAD, CHANGED].iter().any(|style| line.starts_with(&style.to_string()));
         let plain = |text: &str| anstream::adapter::strip_str(text).to_string();
         Page(json!({
             "spec": spec,
             "command": command,
             "result": report.json.get("result"),
             "passed": report.exit == 0,
-            "headline": plain(report.text.lines().next().unwrap_or_default()),
+            "headline": plain(report.text.lines().find(is_verdict).unwrap_or_default()),
             "errors": plain(&report.errors),
             "notes": report.json.get("notes"),
         }))
@@ -88,11 +84,6 @@ impl Page {
             "edges": graph.transitions.iter().map(|step| [step.from, step.to, step.action]).collect_vec(),
             "path": trace.iter().flat_map(|trace| &trace.steps).map(|step| graph.number_of(&step.state)).collect_vec(),
         });
-    }
-
-    pub fn ctis(&mut self, ctis: &[OpenCti]) {
-        self.0["ctis"] =
-            ctis.iter().map(|cti| json!({ "lemma": cti.lemma, "trace": trace_json(&cti.trace) })).collect();
     }
 
     pub fn html(&self) -> String {
