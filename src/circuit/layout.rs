@@ -1,6 +1,8 @@
 //! States as rows of bits. Each bit is an *atom*: a fact such as `pc[p1] = "cs"` or `m \in msgs`.
 //!
 //! Invariant: a state that fits has exactly one row, since every atom of an absent part is 0.
+//!
+//! Checkpoints hold rows of [`Layout::compact`]. If its atoms change, the old form must stay readable.
 
 use std::ops::Range;
 

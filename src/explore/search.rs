@@ -287,6 +287,7 @@ impl<'a> Search<'a> {
         let mut signals = self.wave(&runs, numbers)?;
         self.expanded += total;
         signals.settle |= self.expanded == self.level_end;
+        let chores = Instant::now();
         self.tend(&signals)?;
         if self.workers.iter_mut().any(|worker| worker.eval.evaluator.effects().exit) {
             return Err(Diagnostic::new(ErrorKind::Incomplete, "the spec called TLCSet(\"exit\", TRUE)").into());
@@ -298,6 +299,7 @@ impl<'a> Search<'a> {
         if signals.checkpoint {
             self.checkpoint()?;
         }
+        self.choose(|chooser, _| chooser.excuse(chores.elapsed()));
         if !runs.is_empty() {
             self.choose(|chooser, search| chooser.review(search, &runs))?;
         }
@@ -337,6 +339,7 @@ impl<'a> Search<'a> {
             signals.settle |= pieces.last().is_some_and(|piece| piece.expansion_problem.is_some());
             team.sift(&mut self.stores.seen, pieces, signals, *wish)?;
             start += waiting.elapsed();
+            self.chooser.iter_mut().for_each(|chooser| chooser.excuse(waiting.elapsed()));
         } else {
             self.stores.seen.keep_new(pieces.iter_mut().map(|piece| &mut piece.expansion.probes).collect())?;
         }

@@ -77,12 +77,13 @@ fn encode(blocks: &[Rows], engine: &mut dyn Engine, atoms: Option<usize>) -> Res
 
 pub fn save(search: &mut Search, out: &mut FrameWriter) -> Result<()> {
     let shapes = search.chooser.as_ref().and_then(|chooser| chooser.shapes());
-    if let Some(shapes) = shapes {
+    let atoms = shapes.map(|shapes| Layout::compact(shapes).atom_count());
+    if let Some((shapes, atoms)) = shapes.zip(atoms) {
         let (mut encoder, mut payload) = (Encoder::default(), Vec::new());
+        payload.number(atoms as u64);
         shapes.iter().try_for_each(|shape| write_shape(shape, &mut encoder, &mut payload))?;
         out.frame(kind::SHAPES, &payload)?;
     }
-    let atoms = shapes.map(|shapes| Layout::new(shapes).atom_count());
     for (frontier, kind) in search.stores.frontiers.iter().zip(kind::STATES) {
         for blocks in &frontier.blocks().chunks(BLOCKS_PER_FRAME * search.workers.len()) {
             let blocks: Vec<Rows> = blocks.map_ok(|block| block.into_owned()).try_collect()?;
@@ -127,12 +128,13 @@ impl StateReader {
 
     fn read_shapes(&mut self, payload: &[u8], search: &Search) -> Option<()> {
         let (mut reader, mut decoder, mut shapes) = (Reader(payload), Decoder::default(), Vec::new());
+        let atoms = reader.number()?;
         while !reader.is_empty() {
             shapes.push(read_shape(&mut reader, &mut decoder)?);
         }
-        let is_first = self.layout.replace(Layout::new(&shapes)).is_none();
-        let fits = is_first && shapes.len() >= search.task.width();
-        self.shapes = Some(shapes);
+        let layout = Layout::compact(&shapes);
+        let fits = self.layout.is_none() && layout.atom_count() as u64 == atoms && shapes.len() >= search.task.width();
+        (self.layout, self.shapes) = (Some(layout), Some(shapes));
         fits.then_some(())
     }
 

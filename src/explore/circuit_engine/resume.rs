@@ -1,15 +1,15 @@
 //! Lets a search go on from a checkpoint with the rows as they were saved.
 
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use itertools::Itertools;
 
 use super::batch::MISFIT;
 use super::compile::compile;
 use super::learn::Learner;
-use super::{Chooser, Stint, obstacle};
-use crate::circuit::{Circuit, Shape};
+use super::{Chooser, FORCED_ALLOWANCE, Stint, obstacle};
+use crate::circuit::Shape;
 use crate::diagnostic::Result;
 use crate::explore::EngineChoice;
 use crate::explore::engine::RowSlice;
@@ -24,6 +24,11 @@ impl<'a> Chooser<'a> {
     /// Starts the clock, for a search that has already expanded so many states.
     pub fn restart(&mut self, expanded: u64) {
         (self.start, self.stint) = (Instant::now(), Stint::new(expanded));
+    }
+
+    /// Says that so much time went on disks or peers, which no engine would have saved.
+    pub fn excuse(&mut self, time: Duration) {
+        self.stint.start += time;
     }
 
     /// What the rows mean, if the circuit is running.
@@ -42,8 +47,10 @@ impl<'a> Chooser<'a> {
             return Ok(false);
         }
         self.learners[0].shapes.iter_mut().zip(shapes).for_each(|(known, shape)| known.merge(shape));
+        let stop = search.options.stop.clone();
+        let interrupt = Arc::new(move || start.elapsed().as_secs_f64() > FORCED_ALLOWANCE || stop.check().is_err());
         let samples = self.learners.iter().take(2).flat_map(Learner::samples).collect_vec();
-        let Ok(compiled) = compile(search.task, shapes, &samples, None, Circuit::DEFAULT_BUDGET) else {
+        let Ok(compiled) = compile(search.task, shapes, &samples, None, interrupt) else {
             return Ok(false);
         };
         self.note(search, "compiled the circuit that the checkpoint's states are packed for".into());

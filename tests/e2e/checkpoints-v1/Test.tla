@@ -1,7 +1,7 @@
 ---- MODULE Test ----
 \* The checkpoints beside this file know it and each .cfg by a digest, so none of them may change.
 EXTENDS Integers, Sequences, FiniteSets, TLC
-CONSTANT Owner
+CONSTANTS Owner, Last
 VARIABLES clock, held, log, kinds
 vars == <<clock, held, log, kinds>>
 
@@ -9,7 +9,7 @@ Init == /\ clock = -2
         /\ held = [o \in Owner |-> {}]
         /\ log = <<>>
         /\ kinds = [big |-> 1099511627776, name |-> "text", numbers |-> Nat, sure |-> TRUE]
-Tick == /\ clock' = IF clock = 9 THEN -2 ELSE clock + 1
+Tick == /\ clock' = IF clock = Last THEN -2 ELSE clock + 1
         /\ log' = IF clock % 4 = 3 THEN <<>> ELSE Append(log, clock % 2 = 0)
         /\ UNCHANGED <<held, kinds>>
 Take(o) == /\ \E item \in {"cup", "pen"} \ held[o] : held' = [held EXCEPT ![o] = @ \cup {item}]
@@ -17,7 +17,7 @@ Take(o) == /\ \E item \in {"cup", "pen"} \ held[o] : held' = [held EXCEPT ![o] =
 Next == Tick \/ \E o \in Owner : Take(o)
 Spec == Init /\ [][Next]_vars /\ WF_vars(Tick)
 
-Early == clock < 9 \/ \E o \in Owner : Cardinality(held[o]) < 2
+Early == clock < Last \/ \E o \in Owner : Cardinality(held[o]) < 2
 Alike == Permutations(Owner)
 Fills == <>[](\A o \in Owner : held[o] # {})
 ====
