@@ -47,6 +47,11 @@ impl Search<'_> {
     /// Ends the search while `parent` is being expanded.
     fn halt(&mut self, parent: u64, halt: Halt) -> Result<(), Halt> {
         self.counts.queued = self.counts.distinct - if self.level == 0 { 0 } else { parent };
+        if self.level == 0 {
+            // How many more were generated depends on how the initial states were shared out.
+            let blames_seed = matches!(halt, Halt::Verdict { state: None, .. });
+            self.counts.generated = if blames_seed { parent + 1 } else { self.counts.distinct };
+        }
         Err(halt)
     }
 

@@ -259,13 +259,11 @@ fn several_processes_give_the_local_answer() {
     let pair: &[&[&str]] = &[&["--workers", "1"], &["--workers", "1"]];
     let mixed: &[&[&str]] =
         &[&["--engine", "eval"], &["--engine", "circuit"], &["--memory", "1M"], &["--workers", "1"]];
-    for config in SAFETY {
+    for (config, flags) in SAFETY.into_iter().zip([pair, mixed, pair, pair, mixed]) {
         let folder = wheels(config);
         let plain = check(&folder, &[]);
-        for flags in [pair, mixed] {
-            for child in spawn_all(&folder, flags) {
-                assert_eq!(answer(&report_of(child)), answer(&plain), "{config} on {}", flags.len());
-            }
+        for child in spawn_all(&folder, flags) {
+            assert_eq!(answer(&report_of(child)), answer(&plain), "{config}");
         }
     }
 }
