@@ -3,9 +3,15 @@
 //! A search needs every successor, so it takes one branch for each element of a `\E`. A solver needs only some
 //! successor, so one branch with a symbolic element does, whatever the size of the set.
 
-use super::{Circuit, Described, Entry, Form, Lit, Sym};
+use hashbrown::HashMap;
+use itertools::Itertools;
+
+use super::{Circuit, Described, Entry, Form, Lit, Sym, Table};
 use crate::diagnostic::Result;
 use crate::value::{Lazy, Value, deeper};
+
+/// From this size, a set of records is chosen from field by field.
+const MANY_MEMBERS: usize = 16;
 
 /// The inputs that stand for choices.
 #[derive(Clone, Debug)]
@@ -61,6 +67,9 @@ impl Choices {
                 if members.is_empty() {
                     return Ok((Lit::FALSE, Sym::UNDEFINED));
                 }
+                if let Some(element) = self.field_by_field(circuit, &members)? {
+                    return Ok(element);
+                }
                 let picks = self.one_among(circuit, members.len());
                 let present = members.iter().zip(&picks).map(|(member, &pick)| circuit.gates.or(!pick, member.1));
                 let present: Vec<Lit> = present.collect();
@@ -68,6 +77,33 @@ impl Choices {
                 Ok((circuit.gates.all(present), value))
             }
         }
+    }
+
+    /// Chooses each field of a record or a tuple on its own, so that the solver can reason about one field at a time.
+    fn field_by_field(&mut self, circuit: &mut Circuit, members: &Table) -> Result<Option<(Lit, Sym)>> {
+        let first = members[0].0;
+        let is_alike = |member: &(Value, Lit)| member.0.is_function() && member.0.has_domain_of(first);
+        if members.len() < MANY_MEMBERS || !first.is_function() || !members.iter().all(is_alike) {
+            return Ok(None);
+        }
+        let rows: Vec<&[Value]> = members.iter().map(|member| member.0.function_values()).try_collect()?;
+        let columns = (0..rows[0].len()).map(|at| rows.iter().map(|row| row[at]).unique().collect_vec()).collect_vec();
+        // The combinations that are no member are listed too, wherever the element is used whole.
+        if columns.iter().fold(1, |count: usize, column| count.saturating_mul(column.len())) > 2 * members.len() {
+            return Ok(None);
+        }
+        circuit.spend(members.len() * columns.len())?;
+        let (mut picks, mut entries) = (vec![Lit::TRUE; members.len()], Vec::new());
+        for (at, column) in columns.into_iter().enumerate() {
+            let cases = column.iter().copied().zip(self.one_among(circuit, column.len())).collect_vec();
+            let chosen: HashMap<Value, Lit> = cases.iter().copied().collect();
+            picks.iter_mut().zip(&rows).for_each(|(pick, row)| *pick = circuit.gates.and(*pick, chosen[&row[at]]));
+            entries.push(Entry { key: first.key_at(at), present: Lit::TRUE, value: circuit.one_of(cases) });
+        }
+        let present = picks.iter().zip(members.iter());
+        let present =
+            present.fold(Lit::FALSE, |present, (&pick, member)| circuit.gates.or_and(present, pick, member.1));
+        Ok(Some((present, circuit.function(entries))))
     }
 
     fn subset(&mut self, circuit: &mut Circuit, base: Sym) -> Result<(Lit, Sym)> {

@@ -85,7 +85,8 @@ pub fn run(args: &Args, context: &mut Context) -> Result<Report, Failure> {
             let types = types.in_instance(&mut larger, &mut context.sources)?;
             let invariants: Vec<_> = invariants.iter().map(|formula| larger.definition(&formula.name)).try_collect()?;
             let lemmas = induct::conjuncts(&larger.ir, &invariants, &types);
-            let outcome = induct::check(&larger, &types, &lemmas, &setup(&args.subject, context))?;
+            let outcome =
+                induct::check_again(&larger, &types, &lemmas, &setup(&args.subject, context), Some(&outcome))?;
             report::induct::add_larger(&mut report, &changes, &outcome, &larger.ir.variables, &context.sources);
         }
     }

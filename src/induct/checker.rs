@@ -3,6 +3,7 @@
 //! Each question goes to the SAT solver if it turns into a circuit, and to the sampler if not. The answers depend on
 //! the seed and on the questions so far, and on nothing else.
 
+use hashbrown::HashMap;
 use itertools::Itertools;
 use rand::SeedableRng;
 use rand::rngs::StdRng;
@@ -60,16 +61,17 @@ pub enum Step {
 pub struct Checker {
     pub(super) system: System,
     /// An error where the states do not fit a circuit.
-    pub(super) encoding: Result<Encoding>,
+    encoding: Result<Encoding>,
     lemmas: Vec<Formula>,
     /// The conjuncts of the `CONSTRAINT`.
     constraints: Vec<ExprId>,
     /// The first few, if there are too many.
     initial_states: Vec<State>,
+    suggestions: HashMap<(LemmaId, usize), Vec<LemmaId>>,
     pool: Option<Pool>,
     doubt: Option<Error>,
-    pub(super) random: StdRng,
-    pub(super) setup: Setup,
+    random: StdRng,
+    setup: Setup,
 }
 
 /// The states that `type_invariant` allows, within bounds if need be.
@@ -85,7 +87,7 @@ fn space(model: &Model, type_invariant: &Formula, stop: &Stop) -> Result<Space> 
     });
     let types: Vec<Type> = types.try_collect()?;
     if !types.iter().any(Type::is_unbounded) {
-        return Ok(Space { types, bounds: Vec::new() });
+        return Ok(Space { types, bounds: Vec::new(), is_arbitrary: false });
     }
     let reached = reach::sample(model, stop)?;
     let numbers = model.ir.nodes.iter().filter_map(|node| match node.expr {
@@ -118,6 +120,7 @@ impl Checker {
             lemmas: vec![type_invariant.clone()],
             constraints: model.constraints.iter().flat_map(|constraint| leaves(&model.ir, constraint.expr)).collect(),
             initial_states,
+            suggestions: HashMap::new(),
             pool: None,
             doubt: None,
             random: StdRng::seed_from_u64(setup.seed),
@@ -179,7 +182,7 @@ impl Checker {
         self.system.holds(self.lemmas[lemma.0].expr, state)
     }
 
-    pub(super) fn goal(&self, lemma: LemmaId) -> Goal {
+    fn goal(&self, lemma: LemmaId) -> Goal {
         if lemma == LemmaId::TYPES { Goal::Types(self.lemmas[0].expr) } else { Goal::Lemma(self.lemmas[lemma.0].expr) }
     }
 
@@ -215,7 +218,37 @@ impl Checker {
     pub fn consecution(&mut self, assumed: &[LemmaId], goal: LemmaId, family: usize, near: &[State]) -> Result<Step> {
         let others = assumed.iter().copied().filter(|&lemma| lemma != goal && lemma != LemmaId::TYPES).collect_vec();
         let given = assumed.iter().copied().filter(|&lemma| lemma == goal).collect_vec();
+        if let Some(likely) = self.suggestions.remove(&(goal, family))
+            && likely.len() < others.len()
+        {
+            let likely = others.iter().copied().filter(|lemma| likely.contains(lemma)).collect_vec();
+            if let Some(support) = self.proof(&given, &likely, goal, family)? {
+                return Ok(Step::Holds(support));
+            }
+        }
         self.decide(&given, &others, self.goal(goal), family, near)
+    }
+
+    /// Has the next question on this goal and family first try `support` alone, such as that of another instance.
+    pub fn suggest(&mut self, goal: LemmaId, family: usize, support: &[LemmaId]) {
+        self.suggestions.insert((goal, family), support.to_vec());
+    }
+
+    /// The part of `others` that is needed, if the solver finds a proof. Nothing else is tried.
+    pub(super) fn proof(
+        &mut self,
+        given: &[LemmaId],
+        others: &[LemmaId],
+        goal: LemmaId,
+        family: usize,
+    ) -> Result<Option<Vec<LemmaId>>> {
+        let formulas = |ids: &[LemmaId]| ids.iter().map(|id| self.lemmas[id.0].expr).collect_vec();
+        let (goal, conflicts) = (self.goal(goal), self.setup.conflicts);
+        let query = Query { given: formulas(given), others: formulas(others), goal, family, near: None, conflicts };
+        match self.encoding.as_mut().map(|encoding| encoding.decide(&self.system, &query, &mut self.random)) {
+            Ok(Ok(Found::Support(needed))) => Ok(Some(needed.into_iter().map(|at| others[at]).collect())),
+            _ => self.setup.stop.check().map(|()| None),
+        }
     }
 
     /// Is it shown that every state that satisfies `assumed` satisfies `goal`, whatever the constraint?
@@ -260,12 +293,14 @@ impl Checker {
         let formulas = |ids: &[LemmaId]| ids.iter().map(|id| self.lemmas[id.0].expr).collect_vec();
         let all = formulas(&[&[LemmaId::TYPES], given, others].concat());
         let near = if near.is_empty() { &self.initial_states[..self.initial_states.len().min(1)] } else { near };
-        let query = Query { given: formulas(given), others: formulas(others), goal, family, near };
+        let conflicts = self.setup.conflicts;
+        let query =
+            Query { given: formulas(given), others: formulas(others), goal, family, near: Some(near), conflicts };
         let found = self
             .encoding
             .as_mut()
             .map_err(|error| error.clone())
-            .and_then(|encoding| encoding.decide(&self.system, &query, self.setup.conflicts, &mut self.random));
+            .and_then(|encoding| encoding.decide(&self.system, &query, &mut self.random));
         let obstacle = match found {
             Ok(Found::Support(needed)) => return Ok(Step::Holds(needed.into_iter().map(|at| others[at]).collect())),
             Ok(Found::Unknown) => return Ok(Step::Unknown),

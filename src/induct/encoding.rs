@@ -1,33 +1,40 @@
 //! A spec's steps and lemmas as one circuit, and the SAT queries on it.
 //!
-//! All the instances of an action are one step, whose parameters the solver chooses. Its next state is a function of
-//! the state before, so a lemma that reads nothing that the step writes comes out as the very same gate, and needs no
-//! query. Each action has a solver of its own, which learns only the gates that its queries touch.
+//! The state after a step is a function of the state before, so a lemma that reads nothing that the step writes comes
+//! out as the very same gate, and needs no query. Each action has solvers of its own, which learn only the gates that
+//! its queries touch.
+//!
+//! Proofs are the costly answers, so a query is first put to one instance of each orbit of the action (see `orbits`).
+//! Only if that finds a counterexample is it put to all.
 
-use hashbrown::{HashMap, HashSet};
+use hashbrown::HashMap;
 use itertools::Itertools;
 use rand::RngExt;
 use rand::rngs::StdRng;
 
 use super::State;
+use super::orbits::Swaps;
 use super::sat::{Answer, Solver};
-use super::system::{Goal, System};
-use crate::circuit::{Branches, Choices, Circuit, Grounded, Grounder, Layout, Lit, Sym, SymbolicState};
+use super::system::{Goal, System, parts};
+use super::transition::Transition;
+use crate::circuit::{Circuit, Grounded, Grounder, Layout, Lit, Sym, SymbolicState};
 use crate::diagnostic::{Diagnostic, Error, ErrorKind, Result};
-use crate::eval::Action;
 use crate::explore::Stop;
 use crate::model::Model;
-use crate::model::ir::{Expr, ExprId, Ir};
-use crate::value::Value;
+use crate::model::ir::{Expr, ExprId};
 
 /// The budget of a query that can only improve an answer that we already have.
 const POLISHING_CONFLICTS: u32 = 1000;
-/// A solver that has doubled since its first query, and is past this size, starts afresh: every model that it finds
+/// The budget of showing that a support can do without one of its lemmas.
+const CORE_CONFLICTS: u32 = 300;
+/// A solver that has grown by half since its first query, and is past this size, starts afresh: every model that it finds
 /// must give values to the variables of all the lemmas that it was ever asked about.
 const MIN_STALE_SIZE: usize = 20_000;
-
-/// A constraint such as `Cardinality(msgs) < 1000` is costly, and CTIs seldom come near it. It is grounded only if one does.
+/// A constraint such as `Cardinality(msgs) < 1000` is costly, and CTIs seldom come near it. It is grounded only if one
+/// breaks it.
 const FIRST_CONSTRAINT_BUDGET: u64 = 200_000;
+/// Up to this many orbits are grounded one by one, so that what a step leaves alone is the same gate before and after.
+const MAX_SEPARATE_ORBITS: usize = 8;
 
 pub struct Query<'a> {
     /// Assumed, as are the type invariant and the constraints in force.
@@ -36,7 +43,9 @@ pub struct Query<'a> {
     pub others: Vec<ExprId>,
     pub goal: Goal,
     pub family: usize,
-    pub near: &'a [State],
+    /// `None` if no counterexample is wanted.
+    pub near: Option<&'a [State]>,
+    pub conflicts: Option<u32>,
 }
 
 pub enum Found {
@@ -50,96 +59,40 @@ pub enum Found {
     Unknown,
 }
 
-/// An action, or the initial predicate, with all its choices left open.
-#[derive(Clone)]
-pub struct Transition {
-    pub choices: Choices,
-    /// The step is taken, and does not fail.
-    pub taken: Lit,
-    pub fails: Lit,
-    pub next: Vec<Sym>,
+/// The instances of a family that a query is about.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Scope {
+    All(usize),
+    Orbits(usize),
+}
+
+/// Where a formula is assumed to hold before a step.
+#[derive(Clone, Copy)]
+struct Assumption {
+    lit: Lit,
+    fails: Lit,
+    /// If not, `lit` may be true where the formula is not.
+    is_exact: bool,
 }
 
 pub struct Encoding {
     pub grounder: Grounder,
-    pub layout: Layout,
+    layout: Layout,
     state: SymbolicState,
     type_invariant: ExprId,
-    assumptions: HashMap<ExprId, Result<(Lit, bool)>>,
+    assumptions: HashMap<ExprId, Result<Assumption>>,
     /// The constraints that take more work than `constraint_budget`.
     costly: Vec<ExprId>,
     constraint_budget: u64,
-    transitions: HashMap<Option<usize>, Result<Transition>>,
-    /// By formula, and by the family after whose step it is read.
-    truths: HashMap<(ExprId, usize), Result<Lit>>,
-    /// By family, with the size at which it is stale.
-    solvers: HashMap<usize, (Solver, Option<usize>)>,
+    swaps: Swaps,
+    /// Whether a formula is true in all of the typed states that are symmetric to one in which it is.
+    symmetric: HashMap<ExprId, bool>,
+    transitions: HashMap<Scope, Result<Vec<Transition>>>,
+    /// By formula, and by the state in which it is read.
+    truths: HashMap<(ExprId, Vec<Sym>), Result<Lit>>,
+    /// Each with the size at which it is stale.
+    solvers: HashMap<Scope, (Solver, usize)>,
     stop: Stop,
-}
-
-fn recurses(ir: &Ir, formula: ExprId) -> bool {
-    let (mut open, mut seen) = (vec![formula], HashSet::new());
-    while let Some(next) = open.pop() {
-        match ir.expr(next) {
-            _ if !seen.insert(next) => {}
-            Expr::Call(..) => return true,
-            Expr::Local(local) => open.extend(ir.local(*local).definition),
-            other => open.extend(other.children()),
-        }
-    }
-    false
-}
-
-/// The one step among `parts` that new choices pick.
-fn joined(circuit: &mut Circuit, mut choices: Choices, parts: Vec<Branches>, width: usize) -> Transition {
-    let fails = circuit.gates.any(parts.iter().map(|part| part.fails));
-    let branches = parts.into_iter().flat_map(|part| part.branches).collect_vec();
-    let picks = choices.one_among(circuit, branches.len().max(1));
-    let guards = branches.iter().zip(&picks).map(|(branch, &pick)| circuit.gates.and(pick, branch.guard)).collect_vec();
-    let enabled = circuit.gates.any(guards);
-    let values =
-        |variable: usize| picks.iter().zip(&branches).map(|(&pick, branch)| (pick, branch.next[variable])).collect();
-    let next = (0..width).map(|variable| circuit.select(values(variable))).collect();
-    Transition { choices, taken: circuit.gates.and(enabled, !fails), fails, next }
-}
-
-/// Grounds the body of the instances once, with parameters that can be those of any of them.
-fn with_open_parameters(grounder: &mut Grounder, instances: &[Action], state: &[Sym]) -> Result<(Choices, Branches)> {
-    let (mut choices, circuit) = (Choices::default(), &mut grounder.circuit);
-    let parameters = (0..instances[0].env.len()).map(|at| {
-        let values = instances.iter().map(|instance| instance.env[at].1).unique().collect_vec();
-        values.iter().copied().zip(choices.one_among(circuit, values.len())).collect_vec()
-    });
-    let parameters: Vec<Vec<(Value, Lit)>> = parameters.collect();
-    let combinations = parameters.iter().fold(1, |count: usize, cases| count.saturating_mul(cases.len()));
-    let mut is_instance =
-        Lit::constant(instances.iter().map(|instance| &instance.env).unique().count() == combinations);
-    for instance in instances.iter().take_while(|_| combinations > 1) {
-        let picks = parameters
-            .iter()
-            .zip(&instance.env)
-            .flat_map(|(cases, &(_, value))| cases.iter().filter(move |case| case.0 == value).map(|case| case.1));
-        if is_instance != Lit::TRUE {
-            let is_this = circuit.gates.all(picks);
-            is_instance = circuit.gates.or(is_instance, is_this);
-        }
-    }
-    let locals = instances[0].env.iter().zip(parameters).map(|(entry, cases)| (entry.0, circuit.one_of(cases)));
-    let locals = locals.collect_vec();
-    choices.well_formed = circuit.gates.and(choices.well_formed, is_instance);
-    choosing(grounder, choices, |grounder| grounder.action(instances[0].body, &locals, state))
-}
-
-fn choosing(
-    grounder: &mut Grounder,
-    choices: Choices,
-    ground: impl FnOnce(&mut Grounder) -> Result<Branches>,
-) -> Result<(Choices, Branches)> {
-    grounder.circuit.set_budget(Circuit::DEFAULT_BUDGET);
-    grounder.choices = Some(choices);
-    let branches = ground(grounder);
-    let choices = grounder.choices.take().unwrap_or_default();
-    Ok((choices, branches?))
 }
 
 impl Encoding {
@@ -150,14 +103,17 @@ impl Encoding {
         })?;
         let (layout, mut grounder) = (Layout::new(&shapes), Grounder::new(model));
         let state = layout.symbolic(&mut grounder.circuit);
+        let formulas = [type_invariant, system.next];
         Ok(Encoding {
             grounder,
             layout,
+            state,
             type_invariant,
             assumptions: HashMap::new(),
             costly: Vec::new(),
             constraint_budget: FIRST_CONSTRAINT_BUDGET,
-            state,
+            swaps: Swaps::of(&model.ir, if system.space.is_arbitrary { &[] } else { &formulas }),
+            symmetric: HashMap::new(),
             transitions: HashMap::new(),
             truths: HashMap::new(),
             solvers: HashMap::new(),
@@ -165,34 +121,23 @@ impl Encoding {
         })
     }
 
-    /// A step of a family from `state`, or with no family, an initial state.
-    pub fn transition_from(&mut self, system: &System, family: Option<usize>, state: &[Sym]) -> Result<Transition> {
+    /// None, if there are as many orbits as instances.
+    fn transitions(&mut self, system: &System, scope: Scope) -> Result<Vec<Transition>> {
         self.stop.check()?;
-        let (grounder, width) = (&mut self.grounder, system.space.types.len());
-        let open = match family {
-            Some(family) => with_open_parameters(grounder, &system.families[family].instances, state),
-            None => choosing(grounder, Choices::default(), |grounder| grounder.initial(system.init)),
-        };
-        let (choices, parts) = match (open, family) {
-            (Ok((choices, branches)), _) => (choices, vec![branches]),
-            (Err(error), None) => return Err(error),
-            // With constant parameters, more is left to the evaluator.
-            (Err(_), Some(family)) => {
-                grounder.circuit.set_budget(Circuit::DEFAULT_BUDGET);
-                let ground =
-                    |instance: &Action| grounder.action(instance.body, &Grounder::locals_of(&instance.env), state);
-                (Choices::default(), system.families[family].instances.iter().map(ground).try_collect()?)
+        let (grounder, state) = (&mut self.grounder, &self.state.values);
+        let ground = || match scope {
+            Scope::All(family) => Ok(vec![Transition::of(grounder, &system.families[family].instances, state)?]),
+            Scope::Orbits(family) => {
+                let instances = &system.families[family].instances;
+                let mut few = self.swaps.representatives(instances);
+                if few.len() == instances.len() {
+                    few.clear();
+                }
+                let together = if few.len() > MAX_SEPARATE_ORBITS { few.len() } else { 1 };
+                few.chunks(together).map(|instances| Transition::of(grounder, instances, state)).collect()
             }
         };
-        Ok(joined(&mut grounder.circuit, choices, parts, width))
-    }
-
-    fn transition(&mut self, system: &System, family: Option<usize>) -> Result<Transition> {
-        if !self.transitions.contains_key(&family) {
-            let transition = self.transition_from(system, family, &self.state.values.clone());
-            self.transitions.insert(family, transition);
-        }
-        self.transitions[&family].clone()
+        self.transitions.entry(scope).or_insert_with(ground).clone()
     }
 
     fn grounded(&mut self, formula: ExprId, state: &[Sym], budget: u64) -> Result<Grounded<Lit>> {
@@ -202,13 +147,18 @@ impl Encoding {
     }
 
     /// Where `formula` is defined and true.
-    pub fn holds(&mut self, formula: ExprId, state: &[Sym]) -> Result<Lit> {
-        let truth = self.grounded(formula, state, Circuit::DEFAULT_BUDGET)?;
-        Ok(self.grounder.circuit.gates.and(truth.value, !truth.fails))
+    fn holds(&mut self, formula: ExprId, state: &[Sym]) -> Result<Lit> {
+        let key = (formula, state.to_vec());
+        if let Some(known) = self.truths.get(&key) {
+            return known.clone();
+        }
+        let truth = self.grounded(formula, state, Circuit::DEFAULT_BUDGET);
+        let truth = truth.map(|truth| self.grounder.circuit.gates.and(truth.value, !truth.fails));
+        self.truths.entry(key).or_insert(truth).clone()
     }
 
     /// Where no constraint in force is defined and false, and perhaps elsewhere: one that is too costly is left out.
-    pub fn is_inside(&mut self, system: &System, state: &[Sym]) -> Result<Lit> {
+    fn is_inside(&mut self, system: &System, state: &[Sym]) -> Result<Lit> {
         let mut inside = Lit::TRUE;
         for &constraint in &system.constraints {
             if self.costly.contains(&constraint) {
@@ -232,17 +182,20 @@ impl Encoding {
         budget < self.constraint_budget && !std::mem::take(&mut self.costly).is_empty()
     }
 
-    /// The states before a step that may satisfy `formula`, and whether they all do.
-    ///
     /// The grounder cuts a deep recursion short and calls that a failure. To assume that it does not happen would hide
     /// states, so there a failure is let through for the evaluator to judge.
-    fn assumption(&mut self, system: &System, formula: ExprId) -> Result<(Lit, bool)> {
+    fn assumption(&mut self, system: &System, formula: ExprId) -> Result<Assumption> {
         if !self.assumptions.contains_key(&formula) {
             let truth = self.grounded(formula, &self.state.values.clone(), Circuit::DEFAULT_BUDGET);
-            let gates = &mut self.grounder.circuit.gates;
-            let assumption = truth.map(|truth| match truth.fails != Lit::FALSE && recurses(system.ir(), formula) {
-                true => (gates.or(truth.value, truth.fails), false),
-                false => (gates.and(truth.value, !truth.fails), true),
+            let (gates, ir) = (&mut self.grounder.circuit.gates, system.ir());
+            let assumption = truth.map(|Grounded { value, fails }| {
+                let is_call = |part: ExprId| matches!(ir.expr(part), Expr::Call(..));
+                let is_exact = fails == Lit::FALSE || !parts(ir, &[formula], |_| true).into_iter().any(is_call);
+                Assumption {
+                    lit: if is_exact { gates.and(value, !fails) } else { gates.or(value, fails) },
+                    fails,
+                    is_exact,
+                }
             });
             self.assumptions.insert(formula, assumption);
         }
@@ -253,9 +206,9 @@ impl Encoding {
     fn assume(&mut self, system: &System, formulas: &[ExprId], unsure: &mut Vec<(ExprId, Error)>) -> Result<Vec<Lit>> {
         let literal = |&formula: &ExprId| {
             let (lit, obstacle) = match self.assumption(system, formula) {
-                Ok((lit, true)) => return Ok(lit),
-                Ok((lit, false)) => {
-                    (lit, Diagnostic::new(ErrorKind::Unsupported, "this recurses too deeply for a circuit"))
+                Ok(Assumption { lit, is_exact: true, .. }) => return Ok(lit),
+                Ok(loose) => {
+                    (loose.lit, Diagnostic::new(ErrorKind::Unsupported, "this recurses too deeply for a circuit"))
                 }
                 Err(error) if error.kind == ErrorKind::Incomplete => return Err(error),
                 Err(error) => (Lit::TRUE, error),
@@ -266,6 +219,28 @@ impl Encoding {
         formulas.iter().map(literal).collect()
     }
 
+    /// Whether a quantifier fails can depend on the order of its set, so the formula must also never fail.
+    fn is_symmetric(&mut self, system: &System, formula: ExprId) -> Result<bool> {
+        if let Some(&known) = self.symmetric.get(&formula) {
+            return Ok(known);
+        }
+        let types = self.assume(system, &[self.type_invariant], &mut Vec::new())?[0];
+        let is_symmetric = match self.assumption(system, formula) {
+            Ok(own) if self.swaps.preserve(system.ir(), formula) => {
+                let types = if formula == self.type_invariant { Lit::TRUE } else { types };
+                own.fails == Lit::FALSE || self.is_impossible(&[types, own.fails], Some(POLISHING_CONFLICTS))?
+            }
+            _ => false,
+        };
+        self.symmetric.insert(formula, is_symmetric);
+        Ok(is_symmetric)
+    }
+
+    fn is_impossible(&self, lits: &[Lit], conflicts: Option<u32>) -> Result<bool> {
+        let lits = [lits, &[self.state.well_formed]].concat();
+        Ok(Solver::new(&self.stop).solve(&self.grounder.circuit.gates, &lits, conflicts)? == Answer::Unsatisfiable)
+    }
+
     /// Does every state that satisfies `assumed`, the type invariant among them, satisfy `goal`?
     pub fn implies(
         &mut self,
@@ -274,44 +249,32 @@ impl Encoding {
         goal: ExprId,
         conflicts: Option<u32>,
     ) -> Result<bool> {
-        let (mut lits, state) = (self.assume(system, assumed, &mut Vec::new())?, self.state.values.clone());
-        lits.extend([self.state.well_formed, !self.holds(goal, &state)?]);
-        Ok(Solver::new(&self.stop).solve(&self.grounder.circuit.gates, &lits, conflicts)? == Answer::Unsatisfiable)
+        let mut lits = self.assume(system, assumed, &mut Vec::new())?;
+        lits.push(!self.holds(goal, &self.state.values.clone())?);
+        self.is_impossible(&lits, conflicts)
     }
 
-    /// Where a transition does what `goal` forbids, and the truth of the goal's formula after it.
-    fn violation(
-        &mut self,
-        system: &System,
-        goal: Goal,
-        family: Option<usize>,
-        step: &Transition,
-    ) -> Result<(Lit, Lit)> {
-        let holds = match (goal, family) {
+    /// Where a transition does what `goal` forbids, given that `known` holds before it.
+    fn violation(&mut self, system: &System, goal: Goal, step: &Transition, known: &[Lit]) -> Result<Lit> {
+        let holds = match goal {
             _ if step.taken == Lit::FALSE => Lit::TRUE,
-            (Goal::Lemma(formula) | Goal::Types(formula), None) => self.holds(formula, &step.next)?,
-            (Goal::Lemma(formula) | Goal::Types(formula), Some(family)) => {
-                if !self.truths.contains_key(&(formula, family)) {
-                    let truth = self.holds(formula, &step.next);
-                    self.truths.insert((formula, family), truth);
-                }
-                self.truths[&(formula, family)].clone()?
-            }
-            (Goal::Bounds, _) => self.layout.atoms_after(&mut self.grounder.circuit, &self.state, &step.next)?.1,
-            (Goal::Disabled, _) => Lit::FALSE,
+            Goal::Lemma(formula) | Goal::Types(formula) => self.holds(formula, &step.next)?,
+            Goal::Bounds => self.layout.atoms_after(&mut self.grounder.circuit, &self.state, &step.next)?.1,
+            Goal::Disabled => Lit::FALSE,
         };
+        let holds = if known.contains(&holds) { Lit::TRUE } else { holds };
         let matters = match goal {
             Goal::Types(_) | Goal::Bounds if holds != Lit::TRUE => self.is_inside(system, &step.next)?,
             _ => Lit::TRUE,
         };
         let gates = &mut self.grounder.circuit.gates;
         let broken = gates.all([step.taken, matters, !holds]);
-        Ok((if matches!(goal, Goal::Types(_)) { gates.or(broken, step.fails) } else { broken }, holds))
+        Ok(if matches!(goal, Goal::Types(_)) { gates.or(broken, step.fails) } else { broken })
     }
 
     pub fn initial_state_against(&mut self, system: &System, goal: Goal) -> Result<Option<State>> {
-        let start = self.transition(system, None)?;
-        let (violation, _) = self.violation(system, goal, None, &start)?;
+        let start = Transition::initial(&mut self.grounder, system.init, self.state.values.len())?;
+        let violation = self.violation(system, goal, &start, &[])?;
         let (circuit, mut solver) = (&self.grounder.circuit, Solver::new(&self.stop));
         if solver.solve(&circuit.gates, &[start.choices.well_formed, violation], None)? == Answer::Unsatisfiable {
             return Ok(None);
@@ -320,74 +283,127 @@ impl Encoding {
         start.next.iter().map(|&value| circuit.value_at(value, &assignment)).try_collect().map(Some)
     }
 
-    pub fn decide(
-        &mut self,
-        system: &System,
-        query: &Query,
-        conflicts: Option<u32>,
-        random: &mut StdRng,
-    ) -> Result<Found> {
-        let step = self.transition(system, Some(query.family))?;
-        let (violation, after) = self.violation(system, query.goal, Some(query.family), &step)?;
-        let mut unsure = Vec::new();
+    /// Readies the solver of a scope for a query on `lits`.
+    fn prepare(&mut self, scope: Scope, steps: &[Transition], types: Lit, lits: &[Lit]) {
+        let gates = &self.grounder.circuit.gates;
+        self.solvers.retain(|_, (solver, stale_size)| solver.size() <= *stale_size);
+        let (solver, stale_size) = self.solvers.entry(scope).or_insert_with(|| {
+            let mut solver = Solver::new(&self.stop);
+            let rules = steps.iter().map(|step| step.choices.well_formed).chain([self.state.well_formed, types]);
+            rules.for_each(|rule| solver.require(gates, rule));
+            (solver, 0)
+        });
+        lits.iter().for_each(|&lit| solver.define(gates, lit));
+        if *stale_size == 0 {
+            *stale_size = MIN_STALE_SIZE.max(solver.size() * 3 / 2);
+        }
+    }
+
+    /// Tries to prove a lemma on one instance of each orbit, from the assumptions that are symmetric.
+    fn decide_by_symmetry(&mut self, system: &System, query: &Query) -> Result<Option<Found>> {
+        // Whether an action fails can depend on the order of a set too, so that is asked of every instance.
+        let (Goal::Lemma(goal), scope) = (query.goal, Scope::Orbits(query.family)) else { return Ok(None) };
+        let steps = self.transitions(system, scope)?;
+        if steps.is_empty() || !self.is_symmetric(system, self.type_invariant)? || !self.is_symmetric(system, goal)? {
+            return Ok(None);
+        }
+        self.is_inside(system, &self.state.values.clone())?;
+        let constraints = system.constraints.iter().copied().filter(|one| !self.costly.contains(one)).collect_vec();
+        let mut is_whole = true;
+        let mut assume = |encoding: &mut Encoding, formulas: &[ExprId]| {
+            let literal = |&formula: &ExprId| {
+                let is_symmetric = encoding.is_symmetric(system, formula)?;
+                is_whole &= is_symmetric;
+                if is_symmetric { encoding.assumption(system, formula).map(|own| own.lit) } else { Ok(Lit::TRUE) }
+            };
+            formulas.iter().map(literal).collect::<Result<Vec<Lit>>>()
+        };
+        let mut fixed = assume(self, &[&query.given[..], &constraints].concat())?;
+        let (others, types) = (assume(self, &query.others)?, self.assumption(system, self.type_invariant)?.lit);
+        let mut violation = Lit::FALSE;
+        for step in &steps {
+            // A step that fails here need not fail in the state that this one stands for.
+            let broken = self.violation(system, query.goal, step, &fixed)?;
+            violation = self.grounder.circuit.gates.any([violation, broken, step.fails]);
+        }
+        fixed.push(violation);
+        let assumptions = [&fixed[..], &others].concat();
+        self.prepare(scope, &steps, types, &assumptions);
+        let gates = &self.grounder.circuit.gates;
+        let Some((solver, _)) = self.solvers.get_mut(&scope) else { return Ok(None) };
+        Ok(match solver.solve(gates, &assumptions, query.conflicts)? {
+            Answer::Unsatisfiable => Some(Found::Support(solver.core(gates, &fixed, &others, CORE_CONFLICTS)?)),
+            Answer::Unknown if is_whole => Some(Found::Unknown),
+            _ => None,
+        })
+    }
+
+    pub fn decide(&mut self, system: &System, query: &Query, random: &mut StdRng) -> Result<Found> {
+        let (scope, mut unsure) = (Scope::All(query.family), Vec::new());
+        let steps = self.transitions(system, scope)?;
         let mut fixed = self.assume(system, &query.given, &mut unsure)?;
-        let is_untouched = matches!(query.goal, Goal::Lemma(_)) && fixed.contains(&after);
-        if violation == Lit::FALSE || is_untouched {
+        let types = self.assume(system, &[self.type_invariant], &mut unsure)?[0];
+        if self.may_touch(system, query, &steps[0]) {
+            match self.decide_by_symmetry(system, query) {
+                Ok(Some(found)) => return Ok(found),
+                Err(error) if error.kind == ErrorKind::Incomplete => return Err(error),
+                _ => {}
+            }
+        }
+        let violation = self.violation(system, query.goal, &steps[0], &[&fixed[..], &[types]].concat())?;
+        if violation == Lit::FALSE {
             return Ok(Found::Support(Vec::new()));
         }
-        let is_typed = self.assume(system, &[self.type_invariant], &mut unsure)?[0];
         fixed.extend([self.is_inside(system, &self.state.values.clone())?, violation]);
         let others = self.assume(system, &query.others, &mut unsure)?;
-
-        let gates = &self.grounder.circuit.gates;
-        self.solvers.retain(|_, (solver, stale_size)| stale_size.is_none_or(|size| solver.size() <= size));
-        let (solver, stale_size) = self.solvers.entry(query.family).or_insert_with(|| {
-            let mut solver = Solver::new(&self.stop);
-            solver.require(gates, self.state.well_formed);
-            solver.require(gates, is_typed);
-            solver.require(gates, step.choices.well_formed);
-            (solver, None)
-        });
         let assumptions = [&fixed[..], &others].concat();
-        assumptions.iter().for_each(|&lit| solver.define(gates, lit));
-        stale_size.get_or_insert(MIN_STALE_SIZE.max(2 * solver.size()));
+        self.prepare(scope, &steps, types, &assumptions);
+        let gates = &self.grounder.circuit.gates;
+        let Some((solver, _)) = self.solvers.get_mut(&scope) else { return Ok(Found::Unknown) };
 
         let (mut states, mut row) = (Vec::new(), vec![0; self.layout.words()]);
-        let mut targets = query.near.iter();
+        let known = self.state.atoms.iter().copied().enumerate().filter(|&(_, atom)| solver.knows(atom)).collect_vec();
+        let mut targets = query.near.unwrap_or(&[]).iter();
         loop {
             // What does not fit is no reason to give up the rest.
             _ = targets.next().map(|target| self.layout.encode(target, &mut row));
-            let wanted = self.state.atoms.iter().enumerate().map(|(at, &atom)| match row[at / 64] >> (at % 64) & 1 {
-                1 => atom,
-                _ => !atom,
-            });
-            let wanted = wanted.enumerate().filter(|&(_, lit)| solver.knows(lit)).collect_vec();
-            wanted.iter().for_each(|&(_, lit)| solver.prefer(lit));
-            for inputs in &step.choices.inputs {
+            let wish = |&(at, atom): &(usize, Lit)| if row[at / 64] >> (at % 64) & 1 == 1 { atom } else { !atom };
+            let wishes = known.iter().map(wish).collect_vec();
+            // Until a counterexample is known to exist, the solver is better left to itself.
+            let is_guided = !states.is_empty();
+            let mut preferences = if is_guided { wishes.clone() } else { Vec::new() };
+            for inputs in steps[0].choices.inputs.iter().filter(|_| is_guided) {
                 let pick = random.random_range(0..inputs.len().max(2));
-                inputs
-                    .iter()
-                    .enumerate()
-                    .for_each(|(at, &input)| solver.prefer(if at == pick { input } else { !input }));
+                preferences
+                    .extend(inputs.iter().enumerate().map(|(at, &input)| if at == pick { input } else { !input }));
             }
-            match solver.solve(gates, &assumptions, conflicts)? {
+            solver.prefer(&preferences);
+            match solver.solve(gates, &assumptions, query.conflicts)? {
                 Answer::Unsatisfiable => {
-                    return Ok(Found::Support(solver.core(gates, &fixed, &others, POLISHING_CONFLICTS)?));
+                    return Ok(Found::Support(solver.core(gates, &fixed, &others, CORE_CONFLICTS)?));
                 }
-                Answer::Unknown if states.is_empty() => return Ok(Found::Unknown),
-                Answer::Unknown => {}
-                Answer::Satisfiable => {
-                    let wishes = wanted.iter().map(|&(_, lit)| lit).collect_vec();
+                Answer::Satisfiable if query.near.is_some() => {
+                    solver.prefer(&wishes);
                     for unmet in solver.closest(gates, &assumptions, &wishes, POLISHING_CONFLICTS)? {
-                        let atom = wanted[unmet].0;
-                        row[atom / 64] ^= 1 << (atom % 64);
+                        row[known[unmet].0 / 64] ^= 1 << (known[unmet].0 % 64);
                     }
                     states.push(self.layout.decode(&row));
                 }
+                _ if states.is_empty() => return Ok(Found::Unknown),
+                _ => {}
             }
             if targets.len() == 0 {
+                solver.prefer(&[]);
                 return Ok(Found::States { states, unsure });
             }
         }
+    }
+
+    /// Does the step write a variable that the goal reads?
+    fn may_touch(&self, system: &System, query: &Query, step: &Transition) -> bool {
+        let (Goal::Lemma(goal), ir) = (query.goal, system.ir()) else { return true };
+        let is_written =
+            |part: ExprId| matches!(*ir.expr(part), Expr::Var(at) if step.next[at] != self.state.values[at]);
+        parts(ir, &[goal], |_| true).into_iter().any(is_written)
     }
 }

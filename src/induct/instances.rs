@@ -3,11 +3,12 @@
 use itertools::Itertools;
 use tla_grammar::config::{Config, ConstantValue};
 
-use super::resize::{Constants, dimensions, grown, shrunk};
+use super::resize::{Constants, dimensions, electorates, grown, shrunk};
 use super::system::quiet_evaluator;
 use crate::diagnostic::Sources;
 use crate::explore::checks::check_constant_formulas;
-use crate::model::ir::Env;
+use crate::library::Op;
+use crate::model::ir::{Env, Expr, ExprId, Ir};
 use crate::model::{self, Model, Spec};
 
 pub struct Instance {
@@ -22,6 +23,16 @@ pub struct Resizer<'a> {
     spec: &'a Spec,
     config: &'a Config,
     constants: Constants,
+    /// The dimensions whose majorities matter.
+    electorates: Vec<usize>,
+}
+
+/// Does the spec multiply or divide the size of a set, as in `2 * Cardinality(Q) > Cardinality(Node)`?
+fn counts_majorities(ir: &Ir) -> bool {
+    let is_size = |&operand: &ExprId| matches!(ir.expr(ir.unwrapped(operand)), Expr::Op(Op::Cardinality, _));
+    ir.nodes
+        .iter()
+        .any(|node| matches!(&node.expr, Expr::Op(Op::Multiply | Op::Divide, sides) if sides.iter().any(is_size)))
 }
 
 impl<'a> Resizer<'a> {
@@ -39,7 +50,8 @@ impl<'a> Resizer<'a> {
             let is_small = !value.is_lazy() || value.size_hint().is_some_and(|size| size <= 4096);
             Some((formula.name, is_small.then(|| value.settled().ok())??))
         });
-        Resizer { spec, config, constants: constants.collect() }
+        let constants: Constants = constants.collect();
+        Resizer { spec, config, electorates: electorates(&constants, counts_majorities(&model.ir)), constants }
     }
 
     fn instance(&self, constants: &Constants, sources: &mut Sources) -> Option<Instance> {
@@ -52,8 +64,17 @@ impl<'a> Resizer<'a> {
         (!changes.is_empty()).then_some(Instance { config, model, changes })
     }
 
-    /// One larger in every dimension, or in as many as the `ASSUME`s allow.
+    /// Like [`Resizer::one_larger`], but a set with majorities grows to an odd size: 4 nodes tolerate no more
+    /// failures than 3 do, so a lemma that leans on that would pass.
     pub fn larger(&self, sources: &mut Sources) -> Option<Instance> {
+        let is_odd = |&&dimension: &&usize| self.constants[dimension].1.size_hint().is_some_and(|size| size % 2 == 1);
+        let twice = self.electorates.iter().filter(is_odd).copied();
+        let all = dimensions(&self.constants).into_iter().chain(twice).collect_vec();
+        self.instance(&grown(&self.constants, &all), sources).or_else(|| self.one_larger(sources))
+    }
+
+    /// One larger in every dimension, or in as many as the `ASSUME`s allow.
+    pub fn one_larger(&self, sources: &mut Sources) -> Option<Instance> {
         let all = dimensions(&self.constants);
         self.instance(&grown(&self.constants, &all), sources).or_else(|| {
             let (mut taken, mut best) = (Vec::new(), None);

@@ -13,12 +13,14 @@ mod checker;
 mod encoding;
 mod guess;
 pub mod instances;
+mod orbits;
 mod reach;
 mod resize;
 mod sampler;
 mod sat;
 mod space;
 mod system;
+mod transition;
 mod types;
 mod typing;
 mod verdict;
@@ -28,7 +30,7 @@ pub use checker::{Checker, LemmaId, Setup, Step};
 pub use space::Bound;
 pub use system::{Cti, Family, behaviour};
 pub use typing::{TypeInvariant, state_predicate, type_invariant};
-pub use verdict::{Counterexample, Outcome, Verdict, check, conjuncts, includes};
+pub use verdict::{Counterexample, Outcome, Reach, Verdict, check, check_again, conjuncts, includes};
 
 /// One value for each variable.
 pub type State = Vec<crate::value::Value>;

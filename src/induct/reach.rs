@@ -23,10 +23,24 @@ pub struct Reached {
     pub states: Vec<State>,
     /// These are all that lie inside the constraint.
     pub complete: bool,
+    /// How many of the first states lie at each distance from the start.
+    pub levels: Vec<u64>,
+}
+
+impl Reached {
+    /// The steps from an initial state to the state at `index`.
+    pub fn depth_of(&self, index: usize) -> usize {
+        let mut total = 0;
+        let ends_before = |&&count: &&u64| {
+            total += count;
+            total <= index as u64
+        };
+        self.levels.iter().take_while(ends_before).count()
+    }
 }
 
 /// A search that checks nothing and merges no states.
-fn search(model: &Model, constrained: bool, limit: u64, stop: &Stop) -> Result<Reached> {
+pub fn search(model: &Model, constrained: bool, limit: u64, stop: &Stop) -> Result<Reached> {
     let bare = Model {
         invariants: Vec::new(),
         initial_properties: Vec::new(),
@@ -44,7 +58,8 @@ fn search(model: &Model, constrained: bool, limit: u64, stop: &Stop) -> Result<R
     stop.check()?;
     let states = outcome.states.chunks(model.ir.variables.len().max(1)).take(limit as usize).map(<[_]>::to_vec);
     let states: Vec<State> = states.collect();
-    Ok(Reached { complete: outcome.verdict == Verdict::Ok && states.len() as u64 == outcome.counts.distinct, states })
+    let complete = outcome.verdict == Verdict::Ok && states.len() as u64 == outcome.counts.distinct;
+    Ok(Reached { complete, states, levels: outcome.states_by_depth })
 }
 
 /// The states near the start, and some far from it. The same on every run, so that the bounds are.

@@ -25,6 +25,24 @@ pub fn dimensions(constants: &[(String, Value)]) -> Vec<usize> {
     (0..constants.len()).filter(measures).collect()
 }
 
+/// The sets whose majorities matter: those with a family of subsets, or else the largest if the spec `counts`.
+pub fn electorates(constants: &[(String, Value)], counts: bool) -> Vec<usize> {
+    let sets = dimensions(constants).into_iter().filter(|&at| identifiers(constants[at].1).is_some()).collect_vec();
+    let has_family = |&at: &usize| constants.iter().any(|other| is_family(other.1, constants[at].1));
+    match sets.iter().copied().filter(has_family).collect_vec() {
+        none if none.is_empty() && counts => {
+            sets.into_iter().rev().max_by_key(|&at| constants[at].1.size_hint()).into_iter().collect()
+        }
+        found => found,
+    }
+}
+
+/// Is `value` a set of subsets of `base`?
+fn is_family(value: Value, base: Value) -> bool {
+    let is_quorum = |quorum: &Value| quorum.is_set() && quorum.is_subset_of(base) == Ok(true);
+    value.listed().is_some_and(|quorums| !quorums.is_empty() && quorums.iter().all(is_quorum))
+}
+
 /// The constants with each of `dimensions` one larger, and quorums to match.
 pub fn grown(constants: &[(String, Value)], dimensions: &[usize]) -> Constants {
     dimensions.iter().fold(constants.to_vec(), |constants, &index| {
@@ -106,15 +124,11 @@ fn mentions(value: Value, name: &str) -> bool {
 fn replaced(mut constants: Constants, index: usize, new: Value) -> Constants {
     let old = std::mem::replace(&mut constants[index].1, new);
     let (Some(before), Some(after)) = (old.listed(), new.listed()) else { return constants };
-    let is_family = |value: Value| {
-        let is_quorum = |quorum: &Value| quorum.is_set() && quorum.is_subset_of(old) == Ok(true);
-        value.listed().is_some_and(|quorums| !quorums.is_empty() && quorums.iter().all(is_quorum))
-    };
-    let families = constants.iter().map(|constant| constant.1).filter(|&value| is_family(value)).unique().count();
+    let families = constants.iter().map(|constant| constant.1).filter(|&value| is_family(value, old)).unique().count();
     for (_, value) in &mut constants {
         if *value == old && identifiers(old).is_some() {
             *value = new;
-        } else if is_family(*value) {
+        } else if is_family(*value, old) {
             *value = quorums(*value, before, after, families == 1).unwrap_or(*value);
         }
     }

@@ -26,6 +26,7 @@ pub struct Solver {
     variable_count: i32,
     /// The literals whose variable implies them.
     defined: HashSet<Lit>,
+    preferred: Vec<i32>,
     size: usize,
     stop: Stop,
 }
@@ -40,11 +41,21 @@ impl Solver {
     pub fn new(stop: &Stop) -> Solver {
         let mut engine = CaDiCal::new();
         // Lucky guesses would ignore our phases. The others pay off in one long run, not in thousands of short ones.
-        for (option, value) in [("quiet", 1), ("lucky", 0), ("factor", 0), ("preprocesslight", 0), ("phase", 0)] {
-            engine.set(option, value);
+        for option in ["lucky", "factor", "preprocesslight", "shrink", "eagersubsume"] {
+            engine.set(option, 0);
         }
+        // Sets come out small when what nothing decides is false.
+        engine.set("phase", 0);
         engine.connect_terminator(stop.clone());
-        Solver { engine, variables: vec![], variable_count: 0, defined: HashSet::new(), size: 0, stop: stop.clone() }
+        Solver {
+            engine,
+            variables: vec![],
+            variable_count: 0,
+            defined: HashSet::new(),
+            preferred: vec![],
+            size: 0,
+            stop: stop.clone(),
+        }
     }
 
     /// The literals in the clauses so far.
@@ -144,11 +155,15 @@ impl Solver {
         self.clause([lit]);
     }
 
-    /// Makes the solver try `lit` before its negation.
-    pub fn prefer(&mut self, lit: Lit) {
-        if self.knows(lit) {
-            let literal = self.literal(lit);
-            self.engine.phase(literal);
+    /// Makes the solver try each of `lits` before its negation, in place of earlier preferences.
+    pub fn prefer(&mut self, lits: &[Lit]) {
+        std::mem::take(&mut self.preferred).into_iter().for_each(|literal| self.engine.unphase(literal));
+        for &lit in lits {
+            if self.knows(lit) {
+                let literal = self.literal(lit);
+                self.engine.phase(literal);
+                self.preferred.push(literal);
+            }
         }
     }
 

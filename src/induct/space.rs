@@ -34,6 +34,8 @@ pub struct Space {
     /// By variable. None is unbounded.
     pub types: Vec<Type>,
     pub bounds: Vec<Bound>,
+    /// Some bound is a list of the values that happened to be seen.
+    pub is_arbitrary: bool,
 }
 
 /// How generous bounds are: from 0 to `margin` past what was seen, but at least to `floor` and at most to `cap`.
@@ -42,6 +44,7 @@ struct Bounder {
     floor: i64,
     cap: i64,
     bounds: Vec<Bound>,
+    is_arbitrary: bool,
 }
 
 impl Space {
@@ -53,19 +56,19 @@ impl Space {
         });
         let columns: Vec<Vec<Value>> = columns.collect();
         let attempt = |(margin, floor, cap): (i64, i64, i64)| {
-            let mut bounder = Bounder { margin, floor: floor.min(cap), cap, bounds: Vec::new() };
+            let mut bounder = Bounder { margin, floor: floor.min(cap), cap, bounds: Vec::new(), is_arbitrary: false };
             let parts = types.iter().zip(&columns).zip(names);
             let types = parts.map(|((declared, seen), name)| bounder.bounded(declared, seen, name.as_ref())).collect();
-            Space { types, bounds: bounder.bounds }
+            Space { types, bounds: bounder.bounds, is_arbitrary: bounder.is_arbitrary }
         };
         let lower_caps = std::iter::successors(Some(cap), |&cap| (cap > 1).then_some(cap * 3 / 4));
         let settings = [(1, 3, cap), (0, 3, cap), (0, 2, cap)].into_iter().chain(lower_caps.map(|cap| (0, 1, cap)));
-        let mut smallest = attempt((1, 3, cap));
+        // Where finite types take most of the room, tighter bounds would gain little.
+        let mut smallest = attempt((0, 1, 1));
+        let room = COMFORTABLE_BITS.max(smallest.bits().saturating_mul(2));
         for space in settings.map(attempt) {
-            // Where finite types take most of the room, tighter bounds would gain little.
-            let floor = attempt((0, 1, 1)).bits();
             smallest = space;
-            if smallest.bits() <= COMFORTABLE_BITS.max(floor.saturating_mul(2)) {
+            if smallest.bits() <= room {
                 break;
             }
         }
@@ -113,6 +116,7 @@ impl Bounder {
                 Type::Values(range.map(Value::int).collect())
             }
             Type::Opaque => {
+                self.is_arbitrary = true;
                 let values = seen.iter().take(MAX_RANGE as usize).copied().sorted().collect_vec();
                 self.note(place.to_owned(), Value::sorted_set(&values).brief());
                 Type::Values(values)

@@ -4,6 +4,7 @@
 
 use std::sync::Arc;
 
+use hashbrown::HashSet;
 use itertools::Itertools;
 use tla_grammar::Span;
 
@@ -11,7 +12,8 @@ use super::State;
 use super::space::Space;
 use crate::diagnostic::{Diagnostic, Error, ErrorKind, Result};
 use crate::eval::{self, Action, Evaluator, NextState, Successors};
-use crate::model::ir::{Env, ExprId, Ir};
+use crate::library::Op;
+use crate::model::ir::{Env, Expr, ExprId, Ir};
 use crate::model::{Behaviour, Model};
 use crate::value::Value;
 
@@ -22,6 +24,39 @@ pub struct Family {
     pub span: Span,
     /// They share their `body`.
     pub instances: Vec<Action>,
+}
+
+fn are_kin(a: &Action, b: &Action) -> bool {
+    a.body == b.body && a.env.iter().map(|entry| entry.0).eq(b.env.iter().map(|entry| entry.0))
+}
+
+impl Family {
+    /// Looks through `TRUE /\ \E ...`, which specs write to keep TLC from splitting an action into its instances.
+    fn split_further(&mut self, evaluator: &mut Evaluator) {
+        let ir = evaluator.ir().clone();
+        let is_true = |id: ExprId| matches!(ir.expr(ir.unwrapped(id)), Expr::Const(Value::TRUE));
+        if let ([whole], Expr::And(items)) = (&self.instances[..], ir.expr(self.instances[0].body))
+            && let Ok(&body) = items.iter().filter(|&&item| !is_true(item)).exactly_one()
+            && let instances = eval::actions_in(evaluator, &Action { body, ..whole.clone() }, &[])
+            && instances.iter().all(|instance| are_kin(instance, &instances[0]))
+            && !instances.is_empty()
+        {
+            self.instances = instances;
+        }
+    }
+
+    /// The variables that it reads or writes, other than to leave them unchanged.
+    pub fn variables(&self, ir: &Ir) -> Vec<usize> {
+        let is_frame = |expr: &Expr| {
+            matches!(expr, Expr::Op(Op::Equal, sides)
+                if matches!((ir.expr(sides[0]), ir.expr(sides[1])), (Expr::NextVar(a), Expr::Var(b)) if a == b))
+        };
+        let variable = |part: ExprId| match *ir.expr(part) {
+            Expr::Var(variable) | Expr::NextVar(variable) => Some(variable),
+            _ => None,
+        };
+        parts(ir, &[self.instances[0].body], |expr| !is_frame(expr)).into_iter().filter_map(variable).unique().collect()
+    }
 }
 
 /// A counterexample to induction.
@@ -48,6 +83,7 @@ pub enum Goal {
 
 pub struct System {
     pub init: ExprId,
+    pub next: ExprId,
     pub families: Vec<Family>,
     pub space: Space,
     /// Those in force: none while the `CONSTRAINT` is not assumed.
@@ -73,15 +109,31 @@ pub fn quiet_evaluator(ir: &Arc<Ir>) -> Evaluator {
     evaluator
 }
 
+/// The expressions within `formulas`, through definitions, but not into those that `enter` refuses.
+pub fn parts(ir: &Ir, formulas: &[ExprId], enter: impl Fn(&Expr) -> bool) -> Vec<ExprId> {
+    let (mut open, mut seen, mut found) = (formulas.to_vec(), HashSet::new(), Vec::new());
+    while let Some(next) = open.pop() {
+        let expr = ir.expr(next);
+        if seen.insert(next) && enter(expr) {
+            found.push(next);
+            open.extend(expr.children());
+            open.extend(match *expr {
+                Expr::Local(local) => ir.local(local).definition,
+                Expr::Call(callee, _) => Some(ir.recursive(callee).body),
+                _ => None,
+            });
+        }
+    }
+    found
+}
+
 impl System {
     pub fn new(model: &Model, space: Space) -> Result<System> {
         let behaviour = behaviour(model)?;
         let mut stepper = quiet_evaluator(&model.ir);
         let mut families: Vec<Family> = Vec::new();
         for action in eval::actions(&mut stepper, behaviour.next)? {
-            let locals = |action: &Action| action.env.iter().map(|entry| entry.0).collect_vec();
-            let is_kin = |first: &Action| first.body == action.body && locals(first) == locals(&action);
-            match families.iter_mut().find(|family| is_kin(&family.instances[0])) {
+            match families.iter_mut().find(|family| are_kin(&family.instances[0], &action)) {
                 Some(family) => family.instances.push(action),
                 None => families.push(Family {
                     name: action.name.clone(),
@@ -90,9 +142,19 @@ impl System {
                 }),
             }
         }
+        families.iter_mut().for_each(|family| family.split_further(&mut stepper));
         let steps = families.iter().map(|_| None).collect();
         let judge = quiet_evaluator(&model.ir);
-        Ok(System { init: behaviour.init, families, space, constraints: Vec::new(), stepper, steps, judge })
+        Ok(System {
+            init: behaviour.init,
+            next: behaviour.next,
+            families,
+            space,
+            constraints: Vec::new(),
+            stepper,
+            steps,
+            judge,
+        })
     }
 
     pub fn ir(&self) -> &Arc<Ir> {

@@ -1,5 +1,7 @@
 //! The whole check of one invariant, in a fresh solver.
 
+use std::collections::BTreeMap;
+
 use itertools::Itertools;
 
 use super::system::quiet_evaluator;
@@ -10,6 +12,17 @@ use crate::explore;
 use crate::explore::checks::check_constant_formulas;
 use crate::model::ir::{Expr, ExprId, Ir};
 use crate::model::{Formula, Model};
+
+/// How many states are searched to tell a false conjunct from one that only lacks support.
+const NEARBY_STATES: u64 = 20_000;
+
+/// Does a reachable state inside the constraint break a conjunct? Distances are in steps from an initial state.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reach {
+    BrokenAfter(usize),
+    NotBefore(usize),
+    Never,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Verdict {
@@ -35,6 +48,8 @@ pub enum Counterexample {
         family: usize,
         cti: Cti,
         blame: Option<Blame>,
+        /// Those that the action or the broken part has to do with.
+        variables: Vec<usize>,
     },
 }
 
@@ -56,6 +71,8 @@ pub struct Outcome {
     pub support: Vec<Vec<Option<Vec<usize>>>>,
     /// One for each conjunct that fails initially, and one for each `None` in `support`.
     pub counterexamples: Vec<Counterexample>,
+    /// For each conjunct that has one.
+    pub reach: BTreeMap<usize, Reach>,
     pub bounds: Vec<Bound>,
     /// Steps were taken only from states inside the `CONSTRAINT`.
     pub assumes_constraint: bool,
@@ -104,6 +121,18 @@ pub fn includes(ir: &Ir, whole: &Formula, part: &Formula) -> bool {
 
 /// Is the conjunction of `type_invariant` and `lemmas` inductive? The `CONSTRAINT` is assumed only if it must be.
 pub fn check(model: &Model, type_invariant: &Formula, lemmas: &[Formula], setup: &Setup) -> Result<Outcome> {
+    check_again(model, type_invariant, lemmas, setup, None)
+}
+
+/// Like [`check`], but each step first tries its support in `earlier`, the outcome of these lemmas on another instance.
+/// That is much quicker, though the supports then need not be minimal.
+pub fn check_again(
+    model: &Model,
+    type_invariant: &Formula,
+    lemmas: &[Formula],
+    setup: &Setup,
+    earlier: Option<&Outcome>,
+) -> Result<Outcome> {
     if let Err(explore::Verdict::Assumption(error) | explore::Verdict::Error(error)) =
         check_constant_formulas(&model.assumptions, "assumption", &mut quiet_evaluator(&model.ir))
     {
@@ -111,13 +140,26 @@ pub fn check(model: &Model, type_invariant: &Formula, lemmas: &[Formula], setup:
     }
     let mut checker = Checker::new(model, type_invariant, setup)?;
     let all = [LemmaId::TYPES].into_iter().chain(lemmas.iter().map(|lemma| checker.add(model, lemma))).collect_vec();
-    let has_constraint = !model.constraints.is_empty();
-    let mut outcome = attempt(&mut checker, model, &all, has_constraint)?;
-    if has_constraint && !outcome.counterexamples.is_empty() {
+    let (has_constraint, needed_it) =
+        (!model.constraints.is_empty(), earlier.is_some_and(|one| one.assumes_constraint));
+    let guide = earlier.filter(|earlier| earlier.conjuncts.len() == all.len()).map_or(&[][..], |one| &one.support);
+    checker.assume_constraint(needed_it);
+    let mut outcome = attempt(&mut checker, model, &all, guide, has_constraint && !needed_it)?;
+    outcome.assumes_constraint = has_constraint && needed_it;
+    if has_constraint && !needed_it && !outcome.counterexamples.is_empty() {
         checker.assume_constraint(true);
-        outcome = Outcome { assumes_constraint: true, ..attempt(&mut checker, model, &all, false)? };
+        outcome = Outcome { assumes_constraint: true, ..attempt(&mut checker, model, &all, guide, false)? };
     }
     if !outcome.counterexamples.is_empty() {
+        let reached = reach::search(model, true, NEARBY_STATES, &setup.stop)?;
+        let mut reach_of =
+            |conjunct: usize| match reached.states.iter().position(|state| !checker.holds(all[conjunct], state)) {
+                Some(index) => Reach::BrokenAfter(reached.depth_of(index)),
+                None if reached.complete => Reach::Never,
+                None => Reach::NotBefore(reached.depth_of(reached.states.len().saturating_sub(1))),
+            };
+        let broken = outcome.counterexamples.iter().map(Counterexample::conjunct).unique();
+        outcome.reach = broken.map(|conjunct| (conjunct, reach_of(conjunct))).collect();
         return Ok(outcome);
     }
     outcome.doubt = checker.doubt().cloned();
@@ -146,13 +188,20 @@ pub fn check(model: &Model, type_invariant: &Formula, lemmas: &[Formula], setup:
 }
 
 /// Initiation and consecution. A `hasty` attempt ends at the first counterexample.
-fn attempt(checker: &mut Checker, model: &Model, all: &[LemmaId], hasty: bool) -> Result<Outcome> {
+fn attempt(
+    checker: &mut Checker,
+    model: &Model,
+    all: &[LemmaId],
+    guide: &[Vec<Option<Vec<usize>>>],
+    hasty: bool,
+) -> Result<Outcome> {
     let mut outcome = Outcome {
         verdict: Verdict::Stuck,
         conjuncts: all.iter().map(|&lemma| checker.lemma(lemma).clone()).collect(),
         families: checker.families().to_vec(),
         support: vec![vec![None; checker.families().len()]; all.len()],
         counterexamples: Vec::new(),
+        reach: BTreeMap::new(),
         bounds: checker.bounds().to_vec(),
         assumes_constraint: false,
         disabled: Vec::new(),
@@ -169,13 +218,22 @@ fn attempt(checker: &mut Checker, model: &Model, all: &[LemmaId], hasty: bool) -
         if hasty && !outcome.counterexamples.is_empty() {
             break;
         }
+        if let Some(Some(support)) = guide.get(conjunct).and_then(|row| row.get(family)) {
+            let assumed = support.iter().map(|&other| all[other]).chain([goal]).collect_vec();
+            if checker.proof(&assumed, &[], goal, family)?.is_some() {
+                outcome.support[conjunct][family] = Some(support.clone());
+                continue;
+            }
+        }
         match checker.consecution(all, goal, family, &[])? {
             Step::Holds(support) => outcome.support[conjunct][family] = Some(support.iter().map(|id| id.0).collect()),
             Step::Ctis(mut ctis) => {
                 let cti = ctis.swap_remove(0);
                 let cti = Cti { action: checker.system.exact_action(&cti), ..cti };
                 let blame = cti.after.as_ref().ok().map(|after| Blame::of(&model.ir, checker.lemma(goal), after));
-                outcome.counterexamples.push(Counterexample::Step { conjunct, family, cti, blame });
+                let read = blame.iter().flat_map(|blame| blame.variables.clone());
+                let variables = read.chain(outcome.families[family].variables(&model.ir)).sorted().dedup().collect();
+                outcome.counterexamples.push(Counterexample::Step { conjunct, family, cti, blame, variables });
             }
             Step::Unknown => return Err(Diagnostic::new(ErrorKind::Incomplete, "the SAT solver used up its budget")),
         }

@@ -7,9 +7,9 @@ use serde_json::{Value as Json, json};
 
 use super::diagnostic::{self, location_json};
 use super::trace::{state_json, state_text};
-use super::{BAD, CHANGED, GOOD, Report, STRONG, counted};
+use super::{BAD, CHANGED, FAINT, GOOD, Report, STRONG, counted};
 use crate::diagnostic::{Diagnostic, ErrorKind, Sources};
-use crate::induct::{Blame, Counterexample, Outcome, TypeInvariant, Verdict};
+use crate::induct::{Blame, Counterexample, Outcome, Reach, TypeInvariant, Verdict};
 use crate::value::Value;
 
 /// Counterexamples past this many are only named in the text.
@@ -136,15 +136,26 @@ pub fn add_counterexamples(report: &mut Report, outcome: &Outcome, variables: &[
             (_, Ok(_)) => format!("{action} breaks {name}."),
             (_, Err(_)) => format!("{action} cannot be evaluated in a state that the invariant allows."),
         };
+        let matters = |variable: &&str| match counterexample {
+            Counterexample::Step { variables: read, .. } => read.iter().any(|&at| *variables[at] == **variable),
+            Counterexample::Initial { .. } => true,
+        };
+        let (shown, hidden): (Vec<&str>, Vec<&str>) = variables.iter().map(|name| &**name).partition(matters);
+        let reach = outcome.reach.get(conjunct).filter(|_| before.is_some() && after.is_ok());
         let cause = after.as_ref().err().map(|&error| error.clone()).or(blame.map(explanation));
         if index < MAX_SHOWN {
             report.line(format!("\n{STRONG}{headline}{STRONG:#}"));
+            let before = before.as_ref().map(|before| only(before, &shown));
             report.text.extend(before.as_ref().map(|before| format!("  Before:\n{}", state_text(before, None))));
             if let Ok(after) = &after {
                 let title = if before.is_some() { "  After:\n" } else { "" };
-                report.text += &format!("{title}{}", state_text(after, before.as_deref()));
+                report.text += &format!("{title}{}", state_text(&only(after, &shown), before.as_deref()));
+            }
+            if !hidden.is_empty() {
+                report.line(format!("  {FAINT}Not involved: {}{FAINT:#}", hidden.join(", ")));
             }
             report.text.extend(cause.as_ref().map(|cause| diagnostic::note_text(cause, sources)));
+            reach.iter().for_each(|&&reach| report.line(reach_text(name, reach)));
         } else {
             let rest = counted((outcome.counterexamples.len() - MAX_SHOWN) as u64, "more step");
             report.text.extend(
@@ -157,6 +168,8 @@ pub fn add_counterexamples(report: &mut Report, outcome: &Outcome, variables: &[
             "action": action,
             "before": before.as_deref().map(state_json),
             "after": after.as_deref().ok().map(state_json),
+            "variables": shown,
+            "violated_after": if let Some(Reach::BrokenAfter(steps)) = reach { Some(steps) } else { None },
             "broken": blame.map(|blame| json!({
                 "name": &*blame.name,
                 "text": sources.text(blame.span),
@@ -167,6 +180,23 @@ pub fn add_counterexamples(report: &mut Report, outcome: &Outcome, variables: &[
         }));
     }
     report.field("ctis", list);
+}
+
+fn only<'a>(fields: &[(&'a str, Value)], names: &[&str]) -> Vec<(&'a str, Value)> {
+    fields.iter().copied().filter(|field| names.contains(&field.0)).collect()
+}
+
+fn reach_text(name: &str, reach: Reach) -> String {
+    let steps = |count: usize| counted(count as u64, "step");
+    match reach {
+        Reach::BrokenAfter(count) => {
+            format!("{BAD}{name} is not even an invariant:{BAD:#} it fails after {}.", steps(count))
+        }
+        Reach::NotBefore(count) => {
+            format!("No behaviour breaks {name} in fewer than {}, so a lemma may be missing.", steps(count))
+        }
+        Reach::Never => format!("No reachable state breaks {name}, so a lemma is missing."),
+    }
 }
 
 fn explanation(blame: &Blame) -> crate::diagnostic::Error {

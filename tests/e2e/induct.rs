@@ -46,6 +46,7 @@ fn a_cti_shows_both_states_the_action_and_the_conjunct() {
        |
     11 |     Inv == \A a, b \in holders : a = b
        |                                  ^^^^^
+    No reachable state breaks Inv, so a lemma is missing.
     ");
 }
 
@@ -205,6 +206,65 @@ fn a_recursion_that_the_circuit_cuts_short_hides_no_state() {
         Inv == ok /\ Steps(x, y) > 0",
     );
     assert_eq!(answer["result"], "stuck");
+}
+
+#[test]
+fn a_false_conjunct_is_told_from_an_unsupported_one() {
+    let answer = induct(
+        r"VARIABLES x, other
+        TypeOK == x \in 0..9 /\ other \in BOOLEAN
+        Init == x = 0 /\ other = TRUE
+        Next == x' = (x + 1) % 10 /\ UNCHANGED other
+        Inv == x # 7",
+    );
+    let cti = &answer["ctis"][0];
+    assert_eq!((&cti["violated_after"], &cti["variables"]), (&json!(7), &json!(["x"])));
+}
+
+#[test]
+fn one_node_stands_for_the_others_only_where_they_are_alike() {
+    let marks = |guard: &str, invariant: &str| {
+        let spec = format!(
+            r"CONSTANTS Node, Last
+            VARIABLES marked, f
+            TypeOK == marked \subseteq Node /\ f \in [Node -> {{<<>>, <<1>>}}]
+            Init == marked = {{}} /\ f = [n \in Node |-> <<1>>]
+            Next == \E n \in Node : {guard} /\ marked' = marked \cup {{n}} /\ UNCHANGED f
+            Inv == {invariant}"
+        );
+        let answer = induct_with(&spec, "CONSTANTS Node = {n1, n2, n3} Last = n3", &[]);
+        answer["result"].clone()
+    };
+    assert_eq!(marks("marked = {}", "Cardinality(marked) < 2"), "inductive");
+    assert_eq!(marks("TRUE", r"Last \notin marked"), "stuck");
+    assert_eq!(marks("n = Last", "marked = {}"), "stuck");
+    assert_eq!(marks(r"n # CHOOSE m \in Node : TRUE", "marked = {}"), "stuck");
+    assert_eq!(marks("TRUE", r"marked \subseteq {CHOOSE m \in Node : TRUE}"), "stuck");
+    // The first node ends the loop before any other can fail.
+    assert_eq!(marks(r"Head(f[n] \o <<2>>) = 1", r"marked = {} \/ \E m \in Node : Head(f[m]) = 1"), "stuck");
+}
+
+#[test]
+fn a_message_is_chosen_field_by_field() {
+    let spec = |reply: &str| {
+        induct(&format!(
+            r"VARIABLE msgs
+            TypeOK == msgs \subseteq {{m \in [low : 0..4, high : 0..4, seen : BOOLEAN] : m.low + m.high < 8}}
+            Init == msgs = {{[low |-> 1, high |-> 2, seen |-> FALSE]}}
+            Next == \E m \in msgs : msgs' = (msgs \ {{m}}) \cup {{{reply}}}
+            Inv == \A m \in msgs : m.low <= m.high"
+        ))
+    };
+    assert_eq!(spec("[m EXCEPT !.seen = TRUE]")["result"], "inductive");
+    assert_eq!(spec("[m EXCEPT !.low = m.high, !.high = m.low]")["result"], "stuck");
+}
+
+#[test]
+fn a_set_with_majorities_grows_to_an_odd_size() {
+    let spec = format!("{LOCK}\nCONSTANT Quorum");
+    let config = format!("{CONFIG} CONSTANTS Node = {{a1, a2, a3}} Quorum = {{{{a1, a2}}, {{a1, a3}}, {{a2, a3}}}}");
+    let run = Folder::with_spec(&spec, &config).run(&["induct", "Test.tla", "--invariant", "Ind", "--grow"]);
+    assert!(run.out.contains("With Node = {a1, a2, a3, a4, a5}, Quorum = {{a1, a2, a3}, {a1, a2, a4},"), "{}", run.out);
 }
 
 #[test]

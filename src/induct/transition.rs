@@ -1,0 +1,93 @@
+//! An action as gates, with its parameters and its other choices left to the solver.
+
+use itertools::Itertools;
+
+use crate::circuit::{Branches, Choices, Circuit, Grounder, Lit, Sym};
+use crate::diagnostic::Result;
+use crate::eval::Action;
+use crate::model::ir::ExprId;
+use crate::value::Value;
+
+#[derive(Clone)]
+pub struct Transition {
+    pub choices: Choices,
+    /// The step is taken, and does not fail.
+    pub taken: Lit,
+    pub fails: Lit,
+    /// A function of the state before and the choices. It need not fit any layout.
+    pub next: Vec<Sym>,
+}
+
+impl Transition {
+    /// Any state that satisfies `init`.
+    pub fn initial(grounder: &mut Grounder, init: ExprId, width: usize) -> Result<Transition> {
+        let (choices, branches) = choosing(grounder, Choices::default(), |grounder| grounder.initial(init))?;
+        Ok(joined(&mut grounder.circuit, choices, vec![branches], width))
+    }
+
+    /// A step from `state` by any of `instances`, which share their body.
+    pub fn of(grounder: &mut Grounder, instances: &[Action], state: &[Sym]) -> Result<Transition> {
+        let (choices, parts) = match with_open_parameters(grounder, instances, state) {
+            Ok((choices, branches)) => (choices, vec![branches]),
+            // With constant parameters, more is left to the evaluator.
+            Err(_) => {
+                grounder.circuit.set_budget(Circuit::DEFAULT_BUDGET);
+                let ground = |action: &Action| grounder.action(action.body, &Grounder::locals_of(&action.env), state);
+                (Choices::default(), instances.iter().map(ground).try_collect()?)
+            }
+        };
+        Ok(joined(&mut grounder.circuit, choices, parts, state.len()))
+    }
+}
+
+/// The one step among `parts` that new choices pick.
+fn joined(circuit: &mut Circuit, mut choices: Choices, parts: Vec<Branches>, width: usize) -> Transition {
+    let fails = circuit.gates.any(parts.iter().map(|part| part.fails));
+    let branches = parts.into_iter().flat_map(|part| part.branches).collect_vec();
+    let picks = choices.one_among(circuit, branches.len().max(1));
+    let guards = branches.iter().zip(&picks).map(|(branch, &pick)| circuit.gates.and(pick, branch.guard)).collect_vec();
+    let enabled = circuit.gates.any(guards);
+    let values =
+        |variable: usize| picks.iter().zip(&branches).map(|(&pick, branch)| (pick, branch.next[variable])).collect();
+    let next = (0..width).map(|variable| circuit.select(values(variable))).collect();
+    Transition { choices, taken: circuit.gates.and(enabled, !fails), fails, next }
+}
+
+/// Grounds the body of the instances once, with parameters that can be those of any of them.
+fn with_open_parameters(grounder: &mut Grounder, instances: &[Action], state: &[Sym]) -> Result<(Choices, Branches)> {
+    let (mut choices, circuit) = (Choices::default(), &mut grounder.circuit);
+    let parameters = (0..instances[0].env.len()).map(|at| {
+        let values = instances.iter().map(|instance| instance.env[at].1).unique().collect_vec();
+        values.iter().copied().zip(choices.one_among(circuit, values.len())).collect_vec()
+    });
+    let parameters: Vec<Vec<(Value, Lit)>> = parameters.collect();
+    let combinations = parameters.iter().fold(1, |count: usize, cases| count.saturating_mul(cases.len()));
+    let mut is_instance =
+        Lit::constant(instances.iter().map(|instance| &instance.env).unique().count() == combinations);
+    for instance in instances.iter().take_while(|_| combinations > 1) {
+        let picks = parameters
+            .iter()
+            .zip(&instance.env)
+            .flat_map(|(cases, &(_, value))| cases.iter().filter(move |case| case.0 == value).map(|case| case.1));
+        if is_instance != Lit::TRUE {
+            let is_this = circuit.gates.all(picks);
+            is_instance = circuit.gates.or(is_instance, is_this);
+        }
+    }
+    let locals = instances[0].env.iter().zip(parameters).map(|(entry, cases)| (entry.0, circuit.one_of(cases)));
+    let locals = locals.collect_vec();
+    choices.well_formed = circuit.gates.and(choices.well_formed, is_instance);
+    choosing(grounder, choices, |grounder| grounder.action(instances[0].body, &locals, state))
+}
+
+fn choosing(
+    grounder: &mut Grounder,
+    choices: Choices,
+    ground: impl FnOnce(&mut Grounder) -> Result<Branches>,
+) -> Result<(Choices, Branches)> {
+    grounder.circuit.set_budget(Circuit::DEFAULT_BUDGET);
+    grounder.choices = Some(choices);
+    let branches = ground(grounder);
+    let choices = grounder.choices.take().unwrap_or_default();
+    Ok((choices, branches?))
+}
