@@ -126,7 +126,9 @@ impl Header {
         if let Some(team) = &mut search.team {
             place = (team.network.me(), team.network.len());
             for (holders, waiting) in self.holders.iter().zip(&mut waiting) {
-                let held = |by: &dyn Fn(usize) -> bool| sum(&holders.iter().filter(|it| by(it.0)).map(|it| it.1).collect_vec());
+                let held = |by: &dyn Fn(usize) -> bool| {
+                    sum(&holders.iter().filter(|it| by(it.0)).map(|it| it.1).collect_vec())
+                };
                 (held(&|process| process < place.1)? == *waiting && held(&|_| true)? == *waiting).then_some(())?;
                 *waiting = held(&|process| process == place.0)?;
             }
@@ -204,7 +206,6 @@ pub fn restore(mut header: Header, mut reader: FrameReader, search: &mut Search)
     if let Some(graph) = &mut search.stores.graph {
         graph.start(search.states_by_depth.first().copied().unwrap_or(0));
     }
-    search.start_choosing();
     while let Some((kind, payload)) = frame {
         search.options.stop.check()?;
         let stores = &mut search.stores;
@@ -218,7 +219,8 @@ pub fn restore(mut header: Header, mut reader: FrameReader, search: &mut Search)
         search.stores.relieve()?;
         frame = reader.frame()?;
     }
-    let is_whole = search.stores.graph.as_ref().is_none_or(|it| it.sizes() == (search.counts.distinct, search.expanded));
+    let is_whole =
+        search.stores.graph.as_ref().is_none_or(|it| it.sizes() == (search.counts.distinct, search.expanded));
     if !is_whole || search.stores.frontiers.each_ref().map(|frontier| frontier.len() as u64) != waiting {
         return Err(reader.damaged("it lacks some states"));
     }

@@ -43,9 +43,9 @@ pub struct Saved {
     reader: FrameReader,
 }
 
-pub struct Keeper<'a> {
-    settings: &'a Checkpoints,
-    model: &'a ModelId,
+pub struct Keeper {
+    settings: Checkpoints,
+    model: ModelId,
     path: PathBuf,
     /// Where a checkpoint is written before it takes the place of the last.
     partial: PathBuf,
@@ -56,7 +56,10 @@ pub struct Keeper<'a> {
 }
 
 /// Everyone's `value`: on one machine, just this one.
-fn gather<T: serde::Serialize + serde::de::DeserializeOwned>(network: Option<&mut Network>, value: T) -> Result<Vec<T>> {
+fn gather<T: serde::Serialize + serde::de::DeserializeOwned>(
+    network: Option<&mut Network>,
+    value: T,
+) -> Result<Vec<T>> {
     match network {
         Some(network) => network.gather(&value),
         None => Ok(vec![value]),
@@ -91,14 +94,14 @@ impl Saved {
     }
 }
 
-impl<'a> Keeper<'a> {
-    pub fn new(options: &'a Options) -> Option<Keeper<'a>> {
+impl Keeper {
+    pub fn new(options: &Options) -> Option<Keeper> {
         let settings = options.checkpoints.as_ref()?;
         let part = options.hosts.as_ref().map(|hosts| format!(".{}-of-{}", hosts.process, hosts.addresses.len()));
         let name = format!("{}.{}{}.{SUFFIX}", settings.name, options.model_id.short(), part.unwrap_or_default());
         Some(Keeper {
-            settings,
-            model: &options.model_id,
+            settings: settings.clone(),
+            model: options.model_id.clone(),
             path: settings.folder.join(&name),
             partial: settings.folder.join(name + ".partial"),
             since: Instant::now(),
@@ -120,7 +123,8 @@ impl<'a> Keeper<'a> {
             Some(saved) => saved,
             None => {
                 let behind = || refusal(&self.path, "is missing, or older than that of another process");
-                let saved = Saved::open(&self.partial).ok().filter(|it| it.header.stamp() == *latest).ok_or_else(behind)?;
+                let saved =
+                    Saved::open(&self.partial).ok().filter(|it| it.header.stamp() == *latest).ok_or_else(behind)?;
                 self.check_replaceable(&saved.header)?;
                 self.commit().map_err(cannot_write)?;
                 saved
@@ -168,7 +172,9 @@ impl<'a> Keeper<'a> {
             return Ok(());
         }
         let written = Header::of(search, wishes[0].1).and_then(|header| self.write_partial(search, &header));
+        search.network().into_iter().for_each(|network| network.is_saving = true);
         let failures = gather(search.network(), written.as_ref().err().map(|error| error.message.clone()))?;
+        search.network().into_iter().for_each(|network| network.is_saving = false);
         let failure = match failures.into_iter().flatten().next() {
             None => self.commit().err().map(|error| error.to_string()),
             failure => failure.inspect(|_| _ = written.as_ref().map(|_| fs::remove_file(&self.partial))),
@@ -204,7 +210,8 @@ impl<'a> Keeper<'a> {
         let file = options.write(true).create(true).custom_flags(libc::O_NOFOLLOW).open(&self.partial);
         let file = file.map_err(cannot_write)?;
         // The other run may also have renamed the file since it was opened.
-        let inode = |metadata: io::Result<fs::Metadata>| metadata.ok().map(|it| std::os::unix::fs::MetadataExt::ino(&it));
+        let inode =
+            |metadata: io::Result<fs::Metadata>| metadata.ok().map(|it| std::os::unix::fs::MetadataExt::ino(&it));
         if matches!(file.try_lock(), Err(fs::TryLockError::WouldBlock))
             || inode(file.metadata()) != inode(fs::metadata(&self.partial))
         {

@@ -77,19 +77,24 @@ fn encode(blocks: &[Rows], engine: &mut dyn Engine, atoms: Option<usize>) -> Res
 
 pub fn save(search: &mut Search, out: &mut FrameWriter) -> Result<()> {
     let shapes = search.chooser.as_ref().and_then(|chooser| chooser.shapes());
-    if let Some(shapes) = shapes {
+    let atoms = shapes.map(|shapes| Layout::compact(shapes).atom_count());
+    if let Some((shapes, atoms)) = shapes.zip(atoms) {
         let (mut encoder, mut payload) = (Encoder::default(), Vec::new());
+        payload.number(atoms as u64);
         shapes.iter().try_for_each(|shape| write_shape(shape, &mut encoder, &mut payload))?;
         out.frame(kind::SHAPES, &payload)?;
     }
-    let atoms = shapes.map(|shapes| Layout::new(shapes).atom_count());
     for (frontier, kind) in search.stores.frontiers.iter().zip(kind::STATES) {
         for blocks in &frontier.blocks().chunks(BLOCKS_PER_FRAME * search.workers.len()) {
             let blocks: Vec<Rows> = blocks.map_ok(|block| block.into_owned()).try_collect()?;
             let mut payloads = vec![Ok(Vec::new()); blocks.len().div_ceil(BLOCKS_PER_FRAME)];
-            deal(&mut search.workers, blocks.chunks(BLOCKS_PER_FRAME).zip(&mut payloads), |worker, (blocks, payload)| {
-                *payload = encode(blocks, worker.engine().0, atoms);
-            });
+            deal(
+                &mut search.workers,
+                blocks.chunks(BLOCKS_PER_FRAME).zip(&mut payloads),
+                |worker, (blocks, payload)| {
+                    *payload = encode(blocks, worker.engine().0, atoms);
+                },
+            );
             payloads.into_iter().try_for_each(|payload| out.frame(kind, &payload?))?;
         }
     }
@@ -114,7 +119,8 @@ impl StateReader {
         let Some(frontier) = kind::STATES.iter().position(|&known| known == kind) else { return Ok(None) };
         if let Some(shapes) = self.shapes.take() {
             let (Some(samples), format) = (self.decode(payload, search), search.format()) else { return Ok(None) };
-            self.is_adopted = search.choose(|it, search| it.adopt(search, &shapes, samples.slice(0..samples.len, format)))?;
+            self.is_adopted =
+                search.choose(|it, search| it.adopt(search, &shapes, samples.slice(0..samples.len, format)))?;
         }
         let (rows, format) = (self.decode(payload, search), search.format());
         Ok(rows.map(|rows| search.stores.frontiers[frontier].append(rows.slice(0..rows.len, format), format)))
@@ -122,18 +128,20 @@ impl StateReader {
 
     fn read_shapes(&mut self, payload: &[u8], search: &Search) -> Option<()> {
         let (mut reader, mut decoder, mut shapes) = (Reader(payload), Decoder::default(), Vec::new());
+        let atoms = reader.number()?;
         while !reader.is_empty() {
             shapes.push(read_shape(&mut reader, &mut decoder)?);
         }
-        let is_first = self.layout.replace(Layout::new(&shapes)).is_none();
-        let fits = is_first && shapes.len() >= search.task.width();
-        self.shapes = Some(shapes);
+        let layout = Layout::compact(&shapes);
+        let fits = self.layout.is_none() && layout.atom_count() as u64 == atoms && shapes.len() >= search.task.width();
+        (self.layout, self.shapes) = (Some(layout), Some(shapes));
         fits.then_some(())
     }
 
     fn decode(&self, payload: &[u8], search: &mut Search) -> Option<Rows> {
         let (width, engine) = (search.task.width(), search.workers[0].engine().0);
-        let (mut reader, mut decoder, mut rows, mut state) = (Reader(payload), Decoder::default(), Rows::default(), Vec::new());
+        let (mut reader, mut decoder, mut rows, mut state) =
+            (Reader(payload), Decoder::default(), Rows::default(), Vec::new());
         let mut words = vec![0u64; self.layout.as_ref().map_or(0, Layout::words).max(engine.format().words)];
         while !reader.is_empty() {
             if reader.number()? == AS_VALUES {

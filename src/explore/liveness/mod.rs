@@ -17,12 +17,13 @@ mod translate;
 pub use graph::Graph;
 pub use lasso::Lasso;
 
+use itertools::{Either, Itertools};
 use rayon::prelude::*;
 
 use crate::diagnostic::Result;
 use crate::eval::Evaluator;
 use crate::model::Model;
-use crate::model::ir::{Env, ExprId};
+use crate::model::ir::{Env, ExprId, Ir};
 use formula::{Atom, Form, Formula, Formulas};
 use product::Product;
 use tableau::Tableau;
@@ -101,6 +102,18 @@ impl Plan {
         self.step_predicates.len().div_ceil(64)
     }
 
+    /// Changes if the predicates come in another order. It goes by their order in the text and what they have bound.
+    pub fn digest(&self, ir: &Ir) -> u128 {
+        let predicates = || self.state_predicates.iter().chain(&self.step_predicates);
+        let spans: Vec<_> = predicates().map(|predicate| ir.span(predicate.expr)).sorted().dedup().collect();
+        let mut numbers = vec![self.state_predicates.len() as u128];
+        for Predicate { expr, env } in predicates() {
+            numbers.push(spans.partition_point(|&span| span < ir.span(*expr)) as u128);
+            numbers.extend(env.iter().filter(|bound| !bound.1.is_lazy()).map(|bound| bound.1.digest()));
+        }
+        xxhash_rust::xxh3::xxh3_128(&numbers.into_iter().flat_map(u128::to_le_bytes).collect::<Vec<_>>())
+    }
+
     /// An empty graph, whose first `initial` states will be the initial ones.
     pub fn graph(&self, initial: u32) -> Graph {
         Graph::new(initial, self.state_words(), self.step_words())
@@ -125,17 +138,24 @@ impl Plan {
         violation.unwrap_or_else(|| Ok(if fair? { Verdict::Holds } else { Verdict::NoFairBehaviour }))
     }
 
-    /// For a graph with no fair behaviour: is that the doing of the spec's own `<>[][A]_v` conjuncts, not of the paths
-    /// that the graph lacks? Without them there is a fair behaviour, and with them no order of its steps makes one.
+    /// For a graph with no fair behaviour: is that the doing of the spec's own `<>[][A]_v` conjuncts? They are to blame
+    /// if the graph has a fair behaviour without them, and they allow none of its steps but stuttering.
     pub fn contradicts_itself(&self, graph: &Graph, stop: &dyn Fn() -> Result<()>) -> Result<bool> {
-        let limits_steps = |conjunct: &Formula| {
-            let Form::Eventually(always) = self.formulas.form(*conjunct) else { return false };
-            let Form::Always(step) = self.formulas.form(*always) else { return false };
-            matches!(self.formulas.form(*step), Form::Is(Atom::Step(_), _))
-        };
-        let all = self.formulas.parts(true, self.fairness);
-        let others: Vec<Formula> = all.iter().copied().filter(|conjunct| !limits_steps(conjunct)).collect();
-        Ok(self.has_behaviour(graph, &others, stop)? && !self.has_behaviour(&graph.collapsed(), &all, stop)?)
+        let (demanded, others): (Vec<_>, Vec<_>) =
+            self.formulas.parts(true, self.fairness).into_iter().partition_map(|part| {
+                if let Form::Eventually(always) = self.formulas.form(part)
+                    && let Form::Always(step) = self.formulas.form(*always)
+                    && let Form::Is(Atom::Step(_), _) = self.formulas.form(*step)
+                {
+                    Either::Left(*step)
+                } else {
+                    Either::Right(part)
+                }
+            });
+        let mut steps = (0..graph.len() as u32).flat_map(|state| graph.edges(state).skip(1));
+        let allows_one =
+            steps.any(|edge| demanded.iter().all(|&step| self.formulas.holds(step, graph.label(edge.label))));
+        Ok(!allows_one && self.has_behaviour(graph, &others, stop)?)
     }
 
     fn has_behaviour(&self, graph: &Graph, conjuncts: &[Formula], stop: &dyn Fn() -> Result<()>) -> Result<bool> {
