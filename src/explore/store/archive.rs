@@ -77,13 +77,14 @@ impl Archive {
         probes.retain(|probe| !word(probe) & bits_of(probe.key()) == 0);
     }
 
-    /// The candidates of those `probes` that are here, in no order, and perhaps more than once.
+    /// The candidates of those `probes` that are here, in no order.
     pub fn find(&self, mut probes: Vec<Probe>) -> Result<Vec<u32>> {
         probes.par_sort_unstable_by_key(|probe| (probe.region() as u128) << 64 | u128::from(probe.key()));
         let regions = probes.par_chunk_by(|a, b| a.region() == b.region());
         let found = regions.map_init(Vec::new, |buffer, probes| {
-            let mut found = Vec::new();
-            self.runs.iter().try_for_each(|(run, _)| run.find(probes, buffer, &mut found))?;
+            // An old state is most often a recent one, which leaves few to look for in the large runs.
+            let (mut left, mut found) = (probes.to_vec(), Vec::new());
+            self.runs.iter().rev().try_for_each(|(run, _)| run.find(&mut left, buffer, &mut found))?;
             Ok(found)
         });
         Ok(found.collect::<Result<Vec<_>>>()?.concat())

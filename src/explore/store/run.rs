@@ -11,7 +11,7 @@ use crate::explore::seen::{Probe, REGIONS};
 
 const LEAST_BLOCK_KEYS: usize = 256;
 /// Reading over a gap of this many keys is cheaper than starting another read.
-const GAP_KEYS: usize = 1024;
+const GAP_KEYS: usize = 256;
 /// A read stays within the processor's cache.
 const READ_KEYS: usize = 16 << 10;
 
@@ -56,20 +56,22 @@ impl Run {
         self.file.read(extent.offset, bytemuck::cast_slice_mut(&mut keys[start..]))
     }
 
-    /// Adds to `found` the candidates of those `probes` that are here. They are of one region, and sorted.
-    pub fn find(&self, probes: &[Probe], buffer: &mut Vec<u64>, found: &mut Vec<u32>) -> Result<()> {
+    /// Moves to `found` the candidates of those `probes` that are here. They are of one region, and sorted.
+    pub fn find(&self, probes: &mut Vec<Probe>, buffer: &mut Vec<u64>, found: &mut Vec<u32>) -> Result<()> {
         let Some(first) = probes.first() else { return Ok(()) };
         let Extent { offset, len, ref fences } = self.extents[first.region()];
         let block_keys = Extent::block_keys(len);
         // Each probe with the place where its block starts.
         let mut passed = 0;
-        let placed = probes.iter().filter_map(|probe| {
+        let placed = probes.iter().filter_map(|&probe| {
             while fences.get(passed).is_some_and(|&fence| fence <= probe.key()) {
                 passed += 1;
             }
             Some((passed.checked_sub(1)? * block_keys, probe))
         });
-        let placed: Vec<(usize, &Probe)> = placed.collect();
+        let placed: Vec<(usize, Probe)> = placed.collect();
+        // Those before the first key stay, and the others come back if they are not found.
+        probes.truncate(probes.len() - placed.len());
         let mut rest = &placed[..];
         while let Some(&(start, _)) = rest.first() {
             let is_near =
@@ -83,6 +85,8 @@ impl Run {
             for &(block, probe) in batch {
                 if buffer[block - start..end.min(block + block_keys) - start].binary_search(&probe.key()).is_ok() {
                     found.push(probe.candidate);
+                } else {
+                    probes.push(probe);
                 }
             }
             rest = later;
