@@ -51,7 +51,7 @@ impl Ladder {
                 language.families[0].offers.extend(&family.offers);
                 language.families.push(family.clone());
             }
-            (language, rung.steps)
+            (language, (rung.steps as f32 * super::knob("STEPS", 1.0)) as u64)
         };
         self.climbed += 1;
         Some(next)

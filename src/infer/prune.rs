@@ -7,10 +7,12 @@ use itertools::Itertools;
 
 use super::search::Round;
 use super::{Event, State};
-use super::strengthen::{Inference, Lemma};
+use super::strengthen::Inference;
 use crate::diagnostic::Result;
 use crate::induct::{LemmaId, Step};
 
+/// What each round spent in vain on a lemma adds to its cost.
+const ROUND_PENALTY: f32 = 0.2;
 const MERGED_CTIS: usize = 12;
 
 impl Inference<'_> {
@@ -106,9 +108,8 @@ impl Inference<'_> {
                 Step::Holds(support) => _ = self.instances[index].support.insert((lemma, family), support),
                 _ => {
                     self.deactivate(lemma);
-                    let Lemma { clause, rounds, .. } = &mut self.lemmas[lemma.0];
-                    let penalty = super::knob("PENALTY", 0.2) * std::mem::take(rounds) as f32;
-                    clause.iter().for_each(|clause| *self.evidence.penalties.entry(clause.clone()).or_default() += penalty);
+                    let rounds = std::mem::take(&mut self.lemmas[lemma.0].rounds);
+                    self.penalise(lemma, super::knob("PENALTY", ROUND_PENALTY) * rounds as f32);
                 }
             }
         }

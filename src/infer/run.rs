@@ -177,7 +177,7 @@ impl Run<'_> {
             Survey::new(&instances[0].model, &goals, &instances[0].states, &is_defined, &mut evidence.vocabulary)?;
         let language = request.grammar.and_then(|grammar| grammar.language(&mut evidence.vocabulary));
         let own_shapes = evidence.vocabulary.shapes().len();
-        let goal = |name: &String| Lemma { text: name.clone(), clause: None, cost: 0.0, active: true, rounds: 0 };
+        let goal = |name: &String| Lemma { text: name.clone(), clause: None, cost: 0.0, active: true, rounds: 0, failures: 0 };
         let lemmas = [&self.types.formula.name].into_iter().chain(&self.safety).map(goal).collect_vec();
         let mut record = |event: Event| {
             match (&event, self.rounds.last_mut()) {

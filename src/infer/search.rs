@@ -5,7 +5,7 @@
 //! enumeration of the short ones.
 //!
 //! A clause's *merit* grows with the CTIs that it excludes and falls with its cost. Adding a literal can only lower it,
-//! so the search asks for a high merit first, which prunes nearly everything, and then for less and less. Work is counted
+//! so the cheap clauses are searched first, and the best of them prunes the search among the dearer. Work is counted
 //! in steps, so the result does not depend on the machine.
 
 use ahash::AHashMap;
@@ -33,7 +33,10 @@ const SLACK: f32 = 1.0;
 /// A template with more bindings than this in the CTIs is passed over.
 const MAX_BINDINGS: usize = 1 << 14;
 /// Once there is a candidate, the search for a better one gets this share of the steps.
-const POLISH_SHARE: u64 = 8;
+const POLISH_SHARE: u64 = 4;
+/// The cost that the first pass of a search goes up to. Each later pass adds one.
+const FIRST_CEILING: f32 = 3.4;
+const LOWEST_MERIT: f32 = -1000.0;
 /// About what it costs to test a clause on the evidence.
 const REFUTATION_STEPS: i64 = 500;
 
@@ -52,12 +55,14 @@ pub struct Round {
     block: Block,
     /// Those that no lemma excludes yet, one bit each.
     pub left: u64,
+ /// The last search ran out of steps.
+ pub gave_up: bool,
     marks: AHashMap<usize, Marks>,
 }
 
 impl Round {
     pub fn new(instance: usize, slice: Slice, states: Vec<super::State>) -> Round {
-        Round { instance, slice, left: !0 >> (64 - states.len()), block: Block::new(states), marks: AHashMap::new() }
+        Round { instance, slice, gave_up: false, left: !0 >> (64 - states.len()), block: Block::new(states), marks: AHashMap::new() }
     }
 }
 
@@ -167,34 +172,29 @@ impl Searcher {
     /// The best few clauses that exclude one of the first CTIs that are left, the best first.
     pub fn exclude(&mut self, evidence: &mut Evidence, round: &mut Round, stop: &Stop) -> Result<Vec<Found>> {
         let worth = std::array::from_fn(|count| (count as f32).log(K[0]));
-        let (steps_left, polish) = (self.steps as i64, (self.steps / POLISH_SHARE) as i64);
-        let mut progress = Progress { found: Vec::new(), floor: 0.0, worth, required: 0, max_cost: self.language.max_cost, steps_left, polish };
+        let (steps_left, polish) = (self.steps as i64, (self.steps / super::knob("POLISH", POLISH_SHARE as f32) as u64) as i64);
+        let mut progress = Progress { found: Vec::new(), floor: LOWEST_MERIT, worth, required: 0, max_cost: self.language.max_cost, steps_left, polish };
         
         let mut targets = (0..64).filter(|index| round.left >> index & 1 == 1).take(TARGETS).map(|index| Target::new(round, index)).collect_vec();
         let dearest = 3.0 * self.language.max_literals as f32 + VARIABLE_COST * self.language.max_variables as f32;
         let dearest = dearest.min(self.language.max_cost);
- let mut floor = worth[round.left.count_ones() as usize] - 3.6;
-        while progress.found.is_empty() && progress.steps_left > 0 {
-            progress.floor = floor;
+        progress.max_cost = FIRST_CEILING - 1.0;
+        while progress.max_cost < dearest && progress.steps_left > 0 && progress.margin(round.left, progress.max_cost) > 0.0 {
+            progress.max_cost = dearest.min(progress.max_cost + 1.0);
             for target in &mut targets {
                 if progress.found.first().is_none_or(|best| best.excluded & target.bit == 0) {
                     self.search_from(target, evidence, round, &mut progress, stop)?;
                 }
             }
-            if floor < -dearest {
-                break;
-            }
-            // Below zero, one CTI is worth a clause of that cost: what is left is to settle whether there is any.
-            floor -= if floor < 0.0 { 2.0 } else { 1.0 };
-            targets.truncate(if floor < 0.0 { 1 } else { TARGETS });
         }
+        round.gave_up = progress.steps_left <= 0;
         Ok(progress.found)
     }
 
     /// Clauses that exclude all of the first `required` CTIs, and some other.
     pub fn exclude_more(&mut self, evidence: &mut Evidence, round: &mut Round, required: usize, stop: &Stop) -> Result<Vec<Found>> {
         let worth = std::array::from_fn(|count| if count > required { (count - required) as f32 } else { f32::NEG_INFINITY });
-        let steps = (self.steps / (4 * POLISH_SHARE)) as i64;
+        let steps = (self.steps / (8 * POLISH_SHARE)) as i64;
         let (floor, required) = (1.0 - MAX_MERGED_COST, !0 >> (64 - required));
         let mut progress = Progress { found: Vec::new(), floor, worth, required, max_cost: MAX_MERGED_COST, steps_left: steps, polish: steps };
         self.search_from(&mut Target::new(round, 0), evidence, round, &mut progress, stop)?;

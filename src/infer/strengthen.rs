@@ -52,6 +52,8 @@ pub struct Lemma {
     pub active: bool,
  /// The rounds spent on supporting it since it was last adopted.
  pub rounds: usize,
+ /// How often the search for its support has run out of steps.
+ pub failures: usize,
 }
 
 /// How an attempt to prove everything ended.
@@ -194,7 +196,13 @@ impl Inference<'_> {
         while let Some(searcher) = &mut self.searcher {
             let target = round.left.trailing_zeros() as usize;
             let rivals = searcher.exclude(&mut self.evidence, &mut round, &self.stop)?;
-            if rivals.is_empty() {
+            if rivals.is_empty() && round.gave_up && !self.is_goal(goal) && self.lemmas[goal.0].failures == 0 {
+                // Not finding a lemma is no proof that there is none, so nothing is conceded yet.
+                self.lemmas[goal.0].failures += 1;
+                self.penalise(goal, 1.0);
+                self.retract(goal, "no candidate was found that supports it");
+                break;
+            } else if rivals.is_empty() {
                 return Ok(Some(&ctis[target]));
             }
             let Some((lemma, found)) = self.choose(instance, rivals, ctis)? else { continue };
@@ -274,7 +282,7 @@ impl Inference<'_> {
                 .iter_mut()
                 .zip(&formulas)
                 .for_each(|(instance, formula)| _ = instance.checker.add(&instance.model, formula));
-            self.lemmas.push(Lemma { text, clause: clause.clone(), cost, active: false, rounds: 0 });
+            self.lemmas.push(Lemma { text, clause: clause.clone(), cost, active: false, rounds: 0, failures: 0 });
         }
         let mut is_good = !excluded.is_some_and(|(instance, state)| self.instances[instance].checker.holds(id, state));
         for index in 0..self.instances.len() {
@@ -314,6 +322,12 @@ impl Inference<'_> {
         let warning = Diagnostic::new(ErrorKind::Spec, format!("this lemma is not used: {problem}")).at(span);
         (self.observe)(Event::Warning(&warning));
         Ok(())
+    }
+
+    pub fn penalise(&mut self, lemma: LemmaId, cost: f32) {
+        if let Some(clause) = self.lemmas[lemma.0].clause.clone() {
+            *self.evidence.penalties.entry(clause).or_default() += cost;
+        }
     }
 
     fn ban(&mut self, clause: Option<Clause>) {
