@@ -9,6 +9,7 @@
 
 mod actions;
 mod arithmetic;
+mod binders;
 mod cases;
 mod choices;
 mod compare;
@@ -28,8 +29,8 @@ pub use actions::{Branch, Branches};
 pub use choices::Choices;
 pub use gates::{Assignment, Gate, Gates, Lit};
 pub use grounder::{Grounded, Grounder, Locals};
-pub use layout::{Fact, Layout, SymbolicState};
-pub use program::{LANES, Lanes, Program, Registers, ones, transpose, untranspose};
+pub use layout::{Fact, Layout, SymbolicState, read_digits};
+pub use program::{LANES, Lanes, Program, Registers, ones, transpose, transpose_some, untranspose};
 pub use samples::Samples;
 pub use shape::{Field, Shape};
 pub use symbolic::{Circuit, Described, Entry, Form, Parts, Sym, Table};

@@ -58,9 +58,9 @@ pub enum Freshness {
     Missing,
     /// It says what the algorithm says, whichever translator wrote it. The origins are those of the file's own block.
     Current(Origins),
-    /// It differs in the named definition, and shows no sign of having been edited.
+    /// It differs in the named definition, and its checksum shows that it is as a translator wrote it.
     Stale(String),
-    /// It differs in the named definition, and no longer fits its own checksum or, lacking one, only adds names.
+    /// It differs in the named definition, and may have been edited: it has no checksum, or no longer fits it.
     Edited(String),
 }
 
@@ -76,9 +76,13 @@ pub fn locate(text: &str) -> Option<Range<usize>> {
 pub fn translate(text: &str, file: FileId, output: FileId) -> Result<Translation> {
     let whole = whole(text, file)?;
     let Some((start, fair)) = place::find_algorithm(text) else {
-        return Err(SyntaxError::new(Span { end: whole.start, ..whole }, "this file holds no PlusCal algorithm")
+        return Err(SyntaxError::new(whole.part(0..0), "this file holds no PlusCal algorithm")
             .with_help("an algorithm stands in a comment that starts `(* --algorithm Name`"));
     };
+    if !text.trim_end().contains('\n') && text.trim_end().contains('\r') {
+        return Err(SyntaxError::new(whole.part(0..0), "this file's lines end in CR alone")
+            .with_help("save it with LF or CRLF line ends"));
+    }
     with_stack(|| {
         let options = Options::find(text, whole)?;
         let mut algorithm = read::read(text, Span { start: start as u32, ..whole }, fair)?;
@@ -120,11 +124,10 @@ impl Translation {
             return Freshness::Missing;
         }
         let (ours, theirs) = (Meanings::of(&self.units), Meanings::of(existing));
-        let edited = place::was_edited(&text[self.block.range()]);
-        match (ours.not_in(&theirs), theirs.not_in(&ours), edited) {
-            (None, None, _) => Freshness::Current(theirs.origins(&ours, &self.origins)),
-            (Some(name), _, Some(true)) | (None, Some(name), Some(true) | None) => Freshness::Edited(name.into()),
-            (Some(name), ..) | (_, Some(name), _) => Freshness::Stale(name.into()),
+        match ours.not_in(&theirs).or_else(|| theirs.not_in(&ours)) {
+            None => Freshness::Current(theirs.origins(&ours, &self.origins)),
+            Some(name) if place::fits_checksum(&text[self.block.range()]) => Freshness::Stale(name.into()),
+            Some(name) => Freshness::Edited(name.into()),
         }
     }
 }

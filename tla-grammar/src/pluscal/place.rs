@@ -5,6 +5,7 @@ use crate::{Span, SyntaxError};
 
 const BEGIN: &str = "BEGIN TRANSLATION";
 const END: &str = "END TRANSLATION";
+const CHECKSUM: &str = "chksum(tla) = \"";
 
 /// The offset after `--algorithm` or `--fair algorithm`, and whether it is the latter. In the middle of a line the words
 /// are taken for prose, unless the file has a translation and no other algorithm.
@@ -14,7 +15,7 @@ pub fn find_algorithm(text: &str) -> Option<(usize, bool)> {
         let fair = before.trim_end().strip_suffix("--fair");
         let lead = fair.or(before.strip_suffix("--")).filter(|_| text[end..].starts_with(char::is_whitespace))?;
         let lead = lead.trim_end_matches([' ', '\t', '*']);
-        Some((end, fair.is_some(), lead.is_empty() || lead.ends_with(['\n', '('])))
+        Some((end, fair.is_some(), lead.is_empty() || lead.ends_with(['\n', '\r', '('])))
     });
     let (end, fair, starts_line) = found.min_by_key(|&(.., starts_line)| !starts_line)?;
     (starts_line || find_block(text, Span::default()) != Ok(None)).then_some((end, fair))
@@ -27,7 +28,11 @@ pub fn find_block(text: &str, whole: Span) -> Result<Option<Span>> {
             let before = text[..from + at].trim_end_matches([' ', '\t']);
             let before =
                 before.strip_suffix('*')?.trim_end_matches('*').strip_suffix('\\')?.trim_end_matches([' ', '\t']);
-            before.ends_with('\n').then(|| Span { start: before.len() as u32, end: line_end(text, from + at), ..whole })
+            before.ends_with(['\n', '\r']).then(|| Span {
+                start: before.len() as u32,
+                end: line_end(text, from + at),
+                ..whole
+            })
         })
     };
     let Some(begin) = marker(BEGIN, 0) else { return Ok(None) };
@@ -53,20 +58,21 @@ fn line_end(text: &str, from: usize) -> u32 {
     text[from..].find('\n').map_or(text.len(), |at| from + at + 1) as u32
 }
 
-/// The checksum that `pcal` writes too, so each tool can tell whether the other's block was edited.
+/// The checksum of a translation, as `pcal` computes and writes it.
 fn checksum(body: &str) -> String {
     let mut hasher = crc32fast::Hasher::new();
     body.lines().for_each(|line| hasher.update(line.as_bytes()));
-    format!("chksum(tla) = \"{:x}\"", hasher.finalize())
+    format!("{CHECKSUM}{:x}\"", hasher.finalize())
 }
 
+/// `pcal` keeps its checksum in the marker line. Ours goes below it, so that it is gone once `pcal` rewrites the block.
 pub fn with_markers(body: &str) -> String {
-    format!("\\* {BEGIN} ({})\n{body}\\* {END}\n", checksum(body))
+    format!("\\* {BEGIN}\n\\* Written by endive: {}\n{body}\\* {END}\n", checksum(body))
 }
 
-/// Has the block changed since its checksum was written? `None` if it has none.
-pub fn was_edited(block: &str) -> Option<bool> {
-    let (marker, rest) = block.split_once('\n').unwrap_or_default();
-    let body = &rest[..rest.trim_end().rfind('\n').map_or(0, |end| end + 1)];
-    marker.contains("chksum(tla) = \"").then(|| !marker.contains(&checksum(body)))
+/// Does the block have a checksum, and is it unchanged since that was written?
+pub fn fits_checksum(block: &str) -> bool {
+    block.find(CHECKSUM).and_then(|at| block[at..].split_once('\n')).is_some_and(|(line, rest)| {
+        line.starts_with(&checksum(&rest[..rest.trim_end().rfind('\n').map_or(0, |end| end + 1)]))
+    })
 }
