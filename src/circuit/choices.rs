@@ -54,7 +54,7 @@ impl Choices {
     }
 
     /// A value that can be any element of `set`, and the condition that it is one.
-    pub(super) fn element(&mut self, circuit: &mut Circuit, set: Sym) -> Result<(Lit, Sym)> {
+    pub fn element(&mut self, circuit: &mut Circuit, set: Sym) -> Result<(Lit, Sym)> {
         match (set.constant().and_then(Value::lazy), circuit.form(set)) {
             (Some(Lazy::Subsets(base)), _) => self.subset(circuit, Sym::Const(base)),
             (_, Some(&Form::Described(Described::Subsets(base)))) => self.subset(circuit, base),

@@ -33,8 +33,6 @@ const MIN_STALE_SIZE: usize = 20_000;
 /// A constraint such as `Cardinality(msgs) < 1000` is costly, and CTIs seldom come near it. It is grounded only if one
 /// breaks it.
 const FIRST_CONSTRAINT_BUDGET: u64 = 200_000;
-/// Up to this many orbits are grounded one by one, so that what a step leaves alone is the same gate before and after.
-const MAX_SEPARATE_ORBITS: usize = 8;
 
 pub struct Query<'a> {
     /// Assumed, as are the type invariant and the constraints in force.
@@ -121,20 +119,13 @@ impl Encoding {
         })
     }
 
-    /// None, if there are as many orbits as instances.
     fn transitions(&mut self, system: &System, scope: Scope) -> Result<Vec<Transition>> {
         self.stop.check()?;
         let (grounder, state) = (&mut self.grounder, &self.state.values);
         let ground = || match scope {
             Scope::All(family) => Ok(vec![Transition::of(grounder, &system.families[family].instances, state)?]),
             Scope::Orbits(family) => {
-                let instances = &system.families[family].instances;
-                let mut few = self.swaps.representatives(instances);
-                if few.len() == instances.len() {
-                    few.clear();
-                }
-                let together = if few.len() > MAX_SEPARATE_ORBITS { few.len() } else { 1 };
-                few.chunks(together).map(|instances| Transition::of(grounder, instances, state)).collect()
+                Transition::of_orbits(grounder, system.ir(), &system.families[family].instances, &self.swaps, state)
             }
         };
         self.transitions.entry(scope).or_insert_with(ground).clone()

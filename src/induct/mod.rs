@@ -23,6 +23,7 @@ mod system;
 mod transition;
 mod types;
 mod typing;
+mod unrolling;
 mod verdict;
 
 pub use blame::Blame;

@@ -7,7 +7,6 @@ use hashbrown::HashSet;
 use itertools::Itertools;
 
 use super::system::parts;
-use crate::eval::Action;
 use crate::library::Op;
 use crate::model::ir::{Binder, Expr, ExprId, Ir, LocalId};
 use crate::value::{Value, View, deeper};
@@ -92,11 +91,11 @@ impl Swaps {
         constants(ir, &[formula]).is_some_and(|constants| constants.iter().all(is_fixed))
     }
 
-    /// The first of each orbit of the instances of one action.
-    pub fn representatives(&self, instances: &[Action]) -> Vec<Action> {
+    /// The first of each orbit of `items`, which are told apart by their `arguments`.
+    pub fn representatives<T: Clone>(&self, items: &[T], arguments: impl Fn(&T) -> Vec<Value>) -> Vec<T> {
         let mut covered = HashSet::new();
-        let is_first = |instance: &&Action| {
-            let (size, mut open) = (covered.len(), vec![instance.env.iter().map(|entry| entry.1).collect_vec()]);
+        let is_first = |item: &&T| {
+            let (size, mut open) = (covered.len(), vec![arguments(item)]);
             while let Some(arguments) = open.pop() {
                 if covered.insert(arguments.clone()) {
                     let image = |&swap| arguments.iter().map(|&argument| swapped(argument, swap)).collect_vec();
@@ -105,6 +104,6 @@ impl Swaps {
             }
             covered.len() > size
         };
-        instances.iter().filter(is_first).cloned().collect()
+        items.iter().filter(is_first).cloned().collect()
     }
 }

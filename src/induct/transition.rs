@@ -2,11 +2,15 @@
 
 use itertools::Itertools;
 
+use super::orbits::Swaps;
 use crate::circuit::{Branches, Choices, Circuit, Grounder, Lit, Sym};
 use crate::diagnostic::Result;
 use crate::eval::Action;
-use crate::model::ir::ExprId;
+use crate::model::ir::{Binder, Expr, ExprId, Ir};
 use crate::value::Value;
+
+/// Up to this many orbits are grounded one by one, so that what a step leaves alone is the same gate before and after.
+const MAX_SEPARATE_ORBITS: usize = 8;
 
 #[derive(Clone)]
 pub struct Transition {
@@ -37,6 +41,44 @@ impl Transition {
             }
         };
         Ok(joined(&mut grounder.circuit, choices, parts, state.len()))
+    }
+
+    /// Steps that, up to symmetry, are all those of `instances`. None if symmetry saves nothing.
+    pub fn of_orbits(
+        grounder: &mut Grounder,
+        ir: &Ir,
+        instances: &[Action],
+        swaps: &Swaps,
+        state: &[Sym],
+    ) -> Result<Vec<Transition>> {
+        if let [only] = instances
+            && only.env.is_empty()
+            && let &Expr::Bind { binder: Binder::Exists, local, domain, body } = ir.expr(only.body)
+        {
+            // As in `\E m \in msgs`, where the state decides which instances there are.
+            grounder.circuit.set_budget(Circuit::DEFAULT_BUDGET);
+            let set = grounder.value(domain, &[], state, &[])?;
+            let (circuit, mut choices) = (&mut grounder.circuit, Choices::default());
+            let parts = circuit.parts(set.value)?;
+            let few = swaps.representatives(&parts.members, |member| vec![member.0]);
+            if few.len() == parts.members.len() || parts.is_set != Lit::TRUE {
+                return Ok(Vec::new());
+            }
+            let few = circuit.set(few);
+            let (present, element) = choices.element(circuit, few)?;
+            let (choices, step) =
+                choosing(grounder, choices, |grounder| grounder.action(body, &[(local, element)], state))?;
+            let step = joined(&mut grounder.circuit, choices, vec![step], state.len());
+            let gates = &mut grounder.circuit.gates;
+            let (taken, fails) = (gates.and(present, step.taken), gates.or_and(set.fails, present, step.fails));
+            return Ok(vec![Transition { taken, fails, ..step }]);
+        }
+        let few = swaps.representatives(instances, |instance| instance.env.iter().map(|entry| entry.1).collect());
+        if few.len() == instances.len() {
+            return Ok(Vec::new());
+        }
+        let together = if few.len() > MAX_SEPARATE_ORBITS { few.len() } else { 1 };
+        few.chunks(together).map(|instances| Transition::of(grounder, instances, state)).collect()
     }
 }
 

@@ -6,10 +6,12 @@ use itertools::Itertools;
 
 use super::system::quiet_evaluator;
 use super::types::leaves;
+use super::unrolling::behaviour_against;
 use super::{Blame, Bound, Checker, Cti, Family, LemmaId, Setup, State, Step, reach};
 use crate::diagnostic::{Diagnostic, Error, ErrorKind, Result};
-use crate::explore;
 use crate::explore::checks::check_constant_formulas;
+use crate::explore::replay::Narrator;
+use crate::explore::{self, Stop, Trace};
 use crate::model::ir::{Expr, ExprId, Ir};
 use crate::model::{Formula, Model};
 
@@ -73,6 +75,8 @@ pub struct Outcome {
     pub counterexamples: Vec<Counterexample>,
     /// For each conjunct that has one.
     pub reach: BTreeMap<usize, Reach>,
+    /// A behaviour that breaks a conjunct, if it lies so deep that only the SAT solver found it.
+    pub violation: Option<(usize, Trace)>,
     pub bounds: Vec<Bound>,
     /// Steps were taken only from states inside the `CONSTRAINT`.
     pub assumes_constraint: bool,
@@ -151,15 +155,7 @@ pub fn check_again(
         outcome = Outcome { assumes_constraint: true, ..attempt(&mut checker, model, &all, guide, false)? };
     }
     if !outcome.counterexamples.is_empty() {
-        let reached = reach::search(model, true, NEARBY_STATES, &setup.stop)?;
-        let mut reach_of =
-            |conjunct: usize| match reached.states.iter().position(|state| !checker.holds(all[conjunct], state)) {
-                Some(index) => Reach::BrokenAfter(reached.depth_of(index)),
-                None if reached.complete => Reach::Never,
-                None => Reach::NotBefore(reached.depth_of(reached.states.len().saturating_sub(1))),
-            };
-        let broken = outcome.counterexamples.iter().map(Counterexample::conjunct).unique();
-        outcome.reach = broken.map(|conjunct| (conjunct, reach_of(conjunct))).collect();
+        add_reach(&mut outcome, &mut checker, model, &setup.stop)?;
         return Ok(outcome);
     }
     outcome.doubt = checker.doubt().cloned();
@@ -202,6 +198,7 @@ fn attempt(
         support: vec![vec![None; checker.families().len()]; all.len()],
         counterexamples: Vec::new(),
         reach: BTreeMap::new(),
+        violation: None,
         bounds: checker.bounds().to_vec(),
         assumes_constraint: false,
         disabled: Vec::new(),
@@ -239,4 +236,34 @@ fn attempt(
         }
     }
     Ok(outcome)
+}
+
+/// Looks for reachable states that break the conjuncts that have counterexamples: by a search, then deeper by SAT.
+fn add_reach(outcome: &mut Outcome, checker: &mut Checker, model: &Model, stop: &Stop) -> Result<()> {
+    let reached = reach::search(model, true, NEARBY_STATES, stop)?;
+    let searched = reached.depth_of(reached.states.len().saturating_sub(1));
+    for conjunct in outcome.counterexamples.iter().map(Counterexample::conjunct).unique() {
+        let reach = match reached.states.iter().position(|state| !checker.holds(LemmaId(conjunct), state)) {
+            Some(index) => Reach::BrokenAfter(reached.depth_of(index)),
+            None if reached.complete => Reach::Never,
+            None => Reach::NotBefore(searched),
+        };
+        outcome.reach.insert(conjunct, reach);
+    }
+    if outcome.reach.values().any(|&reach| reach != Reach::NotBefore(searched)) {
+        return Ok(());
+    }
+    // The type invariant need not hold in a state that the constraint cuts.
+    let suspects = outcome.reach.keys().copied().filter(|&conjunct| conjunct > 0).collect_vec();
+    let formulas = suspects.iter().map(|&conjunct| outcome.conjuncts[conjunct].expr).collect_vec();
+    if !suspects.is_empty()
+        && let Some(states) = behaviour_against(model, &mut checker.system, &formulas, searched, stop)?
+        && let Some(&conjunct) = suspects.iter().find(|&&at| !checker.holds(LemmaId(at), &states[states.len() - 1]))
+    {
+        let actions = outcome.families.iter().flat_map(|family| family.instances.clone()).collect_vec();
+        outcome.reach.insert(conjunct, Reach::BrokenAfter(states.len() - 1));
+        outcome.violation =
+            Some((conjunct, Narrator::new(model, &actions, quiet_evaluator(&model.ir)).trace(&states, None)));
+    }
+    Ok(())
 }

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use serde_json::{Value as Json, json};
 
 use super::diagnostic::{self, location_json};
-use super::trace::{state_json, state_text};
+use super::trace::{self, state_json, state_text};
 use super::{BAD, CHANGED, FAINT, GOOD, Report, STRONG, counted};
 use crate::diagnostic::{Diagnostic, ErrorKind, Sources};
 use crate::induct::{Blame, Counterexample, Outcome, Reach, TypeInvariant, Verdict};
@@ -180,6 +180,11 @@ pub fn add_counterexamples(report: &mut Report, outcome: &Outcome, variables: &[
         }));
     }
     report.field("ctis", list);
+    if let Some((conjunct, behaviour)) = &outcome.violation {
+        let name = &outcome.conjuncts[*conjunct].name;
+        report.line(format!("\n{BAD}This behaviour breaks {name}.{BAD:#}\n\n{}", trace::text(behaviour, sources)));
+        report.field("trace", trace::to_json(behaviour));
+    }
 }
 
 fn only<'a>(fields: &[(&'a str, Value)], names: &[&str]) -> Vec<(&'a str, Value)> {

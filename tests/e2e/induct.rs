@@ -222,6 +222,38 @@ fn a_false_conjunct_is_told_from_an_unsupported_one() {
 }
 
 #[test]
+fn a_fault_too_deep_for_a_search_is_found_by_unrolling() {
+    let answer = induct(
+        r"VARIABLE s
+        TypeOK == s \subseteq 1..60
+        Init == s = {}
+        Next == \E n \in 1..60 : s' = s \cup {n}
+        Inv == ~(53..60 \subseteq s)",
+    );
+    let trace = answer["trace"].as_array().unwrap();
+    assert_eq!(answer["ctis"][0]["violated_after"], trace.len() - 1);
+    assert_eq!(trace.last().unwrap()["state"]["s"], "{53, 54, 55, 56, 57, 58, 59, 60}");
+}
+
+#[test]
+fn one_message_stands_for_those_that_are_like_it() {
+    let forward = |guard: &str| {
+        let spec = format!(
+            r"CONSTANT Node
+            VARIABLES sent, echoed
+            TypeOK == sent \subseteq Node \X Node /\ echoed \subseteq Node \X Node
+            Init == sent \subseteq Node \X Node /\ echoed = {{}}
+            Next == \E m \in sent : {guard} /\ echoed' = echoed \cup {{<<m[2], m[1]>>}} /\ UNCHANGED sent
+            Inv == \A m \in echoed : m \in sent"
+        );
+        induct_with(&spec, "CONSTANT Node = {n1, n2, n3}", &[])["result"].clone()
+    };
+    assert_eq!(forward(r"<<m[2], m[1]>> \in sent"), "inductive");
+    assert_eq!(forward("m[1] = m[2]"), "inductive");
+    assert_eq!(forward("TRUE"), "stuck");
+}
+
+#[test]
 fn one_node_stands_for_the_others_only_where_they_are_alike() {
     let marks = |guard: &str, invariant: &str| {
         let spec = format!(
