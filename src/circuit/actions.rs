@@ -25,12 +25,20 @@ pub struct Branches {
 }
 
 #[derive(Clone, Copy)]
-struct Mode {
+struct Mode<'a> {
     /// The variables to assign are the unprimed ones.
     initial: bool,
     /// Inside `ENABLED`, guards short-circuit.
     first_only: bool,
     depth: usize,
+    /// The variables that the conjuncts before are sure to have assigned.
+    assigned: &'a [usize],
+}
+
+impl Mode<'_> {
+    fn assigning_level(self) -> Level {
+        if self.initial { Level::State } else { Level::Action }
+    }
 }
 
 impl Grounder {
@@ -44,7 +52,7 @@ impl Grounder {
 
     fn generate(&mut self, body: ExprId, locals: &Locals, state: &[Sym], initial: bool) -> Result<Branches> {
         let found = self.start(locals, state, &[], |grounder| {
-            let mut branches = grounder.search(body, Mode { initial, first_only: false, depth: 0 })?;
+            let mut branches = grounder.search(body, Mode { initial, first_only: false, depth: 0, assigned: &[] })?;
             branches.iter_mut().for_each(|branch| branch.next.truncate(grounder.ir.variables.len()));
             for incomplete in branches.extract_if(.., |branch| branch.next.contains(&Sym::UNSET)) {
                 grounder.circuit.fail(incomplete.guard);
@@ -69,7 +77,7 @@ impl Grounder {
         if primed {
             self.current.clone_from(&self.next);
         }
-        let branches = self.search(action, Mode { initial: false, first_only: true, depth: 0 });
+        let branches = self.search(action, Mode { initial: false, first_only: true, depth: 0, assigned: &[] });
         (self.current, self.next) = outer;
         Ok(self.circuit.gates.any(branches?.iter().map(|branch| branch.guard)))
     }
@@ -115,17 +123,17 @@ impl Grounder {
 
     fn steps_here(&mut self, id: ExprId, branch: Branch, mode: Mode, out: &mut Vec<Branch>) -> Result<()> {
         let ir = self.ir.clone();
-        let assigning_level = if mode.initial { Level::State } else { Level::Action };
-        if ir.level(id) < assigning_level {
+        if ir.level(id) < mode.assigning_level() || self.only_tests(id, mode) {
             return self.require(branch, mode, out, |grounder| grounder.test(id, !mode.first_only));
         }
         match *ir.expr(id) {
             Expr::And(ref items) => {
-                let mut branches = vec![branch];
+                let (mut branches, mut assigned) = (vec![branch], mode.assigned.to_vec());
                 for &item in items {
                     for branch in std::mem::take(&mut branches) {
-                        self.steps(item, branch, mode, &mut branches)?;
+                        self.steps(item, branch, Mode { assigned: &assigned, ..mode }, &mut branches)?;
                     }
+                    self.add_assigned(item, mode, &mut assigned);
                 }
                 out.append(&mut branches);
             }
@@ -161,17 +169,17 @@ impl Grounder {
             {
                 self.assignment(op, variable, sides[1], branch, mode, out)?;
             }
-            Expr::Call(callee, ref args) if ir.recursive(callee).level >= assigning_level => {
+            Expr::Call(callee, ref args) if ir.recursive(callee).level >= mode.assigning_level() => {
                 if mode.depth == MAX_ACTION_DEPTH {
                     return Err(unsupported("this action recurses too deeply for a circuit"));
                 }
                 let Some(bindings) = self.on(&branch, mode, |g| g.arguments(callee, args))? else { return Ok(()) };
-                let inner = Mode { depth: mode.depth + 1, ..mode };
+                let inner = Mode { depth: mode.depth + 1, assigned: &[], ..mode };
                 self.with_all(&bindings, |grounder| grounder.steps(ir.recursive(callee).body, branch, inner, out))?;
             }
             Expr::Compose(first, second) => {
                 let mut middles = Vec::new();
-                self.steps(first, self.unassigned(branch.guard), mode, &mut middles)?;
+                self.steps(first, self.unassigned(branch.guard), Mode { assigned: &[], ..mode }, &mut middles)?;
                 for middle in middles {
                     let outer = std::mem::replace(&mut self.current, middle.next);
                     let result = self.steps(second, Branch { guard: middle.guard, ..branch.clone() }, mode, out);
@@ -191,6 +199,27 @@ impl Grounder {
                 choices.element(&mut self.circuit, set).map(|(present, value)| vec![(value, present)])
             }
             _ => Ok(self.circuit.members(set)?.iter().map(|member| (Sym::Const(member.0), member.1)).collect()),
+        }
+    }
+
+    /// Has every variable that `id` could assign got a value already? Then it does not branch.
+    fn only_tests(&mut self, id: ExprId, mode: Mode) -> bool {
+        !mode.assigned.is_empty() && {
+            let uses = self.evaluator.uses(id);
+            let variables = if mode.initial { &uses.variables } else { &uses.next_variables };
+            !uses.impure && variables.iter().all(|variable| mode.assigned.contains(variable))
+        }
+    }
+
+    /// Adds the variables that `id` assigns outside any choice or condition.
+    fn add_assigned(&self, id: ExprId, mode: Mode, assigned: &mut Vec<usize>) {
+        match self.ir.expr(self.ir.unwrapped(id)) {
+            Expr::And(items) if self.ir.level(id) >= mode.assigning_level() => {
+                items.iter().for_each(|&item| deeper(|| self.add_assigned(item, mode, assigned)));
+            }
+            Expr::Compose(_, second) => deeper(|| self.add_assigned(*second, mode, assigned)),
+            Expr::Op(Op::Equal | Op::In | Op::SubsetEq, sides) => assigned.extend(self.target(sides[0], mode)),
+            _ => {}
         }
     }
 

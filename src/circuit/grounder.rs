@@ -40,7 +40,7 @@ pub struct Grounder {
     /// While this is set, actions add their choices to it instead of branching on them.
     pub choices: Option<Choices>,
     pub(super) ir: Arc<Ir>,
-    evaluator: Evaluator,
+    pub(super) evaluator: Evaluator,
     /// By local: its value, and where reading it fails.
     locals: Vec<(Sym, Lit)>,
     pub(super) current: Vec<Sym>,

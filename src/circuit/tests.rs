@@ -17,7 +17,7 @@ const VARIABLES: [(&str, &str); 11] = [
     ("i", "0..3"),
     ("b", "BOOLEAN"),
     ("s", "SUBSET (0..2)"),
-    ("q", "UNION {[1..n -> 0..2] : n \\in 0..3}"),
+    ("q", "UNION {[1..k -> 0..2] : k \\in 0..3}"),
     ("f", "[0..2 -> 0..2]"),
     ("p", "UNION {[d -> 1..2] : d \\in SUBSET (0..2)}"),
     ("r", "[a : 0..1, c : SUBSET {1}] \\cup [a : {2}, d : {\"x\"}] \\cup {Nil}"),
@@ -31,9 +31,9 @@ const DEFINITIONS: &str = r"
     Init == b
     RECURSIVE Sum(_), Down(_, _), Reverse(_), Chase(_, _)
     Sum(S) == IF S = {} THEN 0 ELSE LET x == CHOOSE x \in S : TRUE IN x + Sum(S \ {x})
-    Down(n, a) == IF n <= 0 THEN a ELSE Down(n - 1, 1 - n)
+    Down(k, a) == IF k <= 0 THEN a ELSE Down(k - 1, 1 - k)
     Reverse(t) == IF t = <<>> THEN t ELSE Append(Reverse(Tail(t)), Head(t))
-    Chase(n, k) == IF k = 0 \/ f[n] = n THEN n ELSE Chase(f[n], k - 1)
+    Chase(j, k) == IF k = 0 \/ f[j] = j THEN j ELSE Chase(f[j], k - 1)
 ";
 
 /// A kind, its leaves, and its compound forms. `$K` is a part of kind `K`; `@K` is one that may use the new local `#`.
@@ -89,7 +89,7 @@ const GRAMMAR: [(char, &str, &str); 8] = [
 ];
 
 const ACTIONS: &str = r"$A /\ $A; $A /\ $A; $A \/ $A; $B /\ $A; \E # \in $S : @A; \A # \in $S : @A; IF $B THEN $A ELSE $A;
-    $B => $A; LET # == $I IN @A";
+    $B => $A; i' = $I /\ (i' > 0 \/ $A \/ i' < 3); LET # == $I IN @A";
 const ASSIGNMENTS: &str = r"i' = $I; i' \in $S; s' = $S; s' \subseteq $S; q' = $Q; r' = $R; p' = $F; m' = $M; i' > 0; b' = $B;
     n' = n + $I; n' = 20 * $I";
 
@@ -235,7 +235,11 @@ fn actions_have_the_evaluators_successors_in_its_order() {
             |evaluator, body, state| {
                 let action = Action { name: "A".into(), args: Vec::new(), body, env: Vec::new() };
                 let (action, mut all) = (evaluator.prepare_action(&action), Vec::new());
-                evaluator.successors(action, state, |next| Ok(all.push(next.to_vec()))).map(|()| all)
+                let keep = |next: &[Value]| {
+                    all.push(next.to_vec());
+                    Ok(())
+                };
+                evaluator.successors(action, state, keep).map(|()| all)
             },
             |circuit, rows, at, expected, context| {
                 let taken = rows.iter().filter(|(_, branch)| at.holds(branch.guard)).collect_vec();

@@ -166,9 +166,12 @@ impl Compiler {
     fn conditional(&mut self, condition: ExprId, then: ExprId, otherwise: Option<ExprId>, draft: &mut Draft) {
         let condition = self.value(condition);
         if let Some(Ok(known)) = condition.constant().map(Value::as_bool) {
-            return if let Some(branch) = if known { Some(then) } else { otherwise } {
-                self.steps(branch, draft)
-            };
+            let assigned = draft.assigned.len();
+            if let Some(branch) = if known { Some(then) } else { otherwise } {
+                self.steps(branch, draft);
+            }
+            // The number of duplicate successors must not depend on what folds, or the engines would differ.
+            return draft.assigned.truncate(assigned);
         }
         let then = self.block(then, draft);
         let otherwise = otherwise.map_or_else(Block::default, |otherwise| self.block(otherwise, draft));

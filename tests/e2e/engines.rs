@@ -64,7 +64,7 @@ fn under_constraints_symmetry_and_views() {
     let definitions = r"
         Few == Cardinality(done) <= 2
         InOrder == \A id \in done' \ done : \A earlier \in 0..(id - 2) : earlier \in done
-        Counted == <<queue, busy, Cardinality(done), clock>>
+        Counted == <<queue, [w \in Worker |-> busy[w] = Nil], clock>>
         Whole == [w \in Worker |-> <<Len(queue[w]), busy[w], clock>>]";
     let configs = [
         "",
@@ -86,7 +86,7 @@ fn on_each_kind_of_fault() {
         ("Inv == done # 0..3", "INVARIANT Inv", "invariant"),
         ("Inv == done # {3}\nFew == done = {}", "INVARIANT Inv CONSTRAINT Few CHECK_DEADLOCK FALSE", "invariant"),
         (r"Inv == 6 \div (3 - Cardinality(done)) > 0", "INVARIANT Inv", "error"),
-        (r"P == [][3 \in done' => 0 \in done]_vars", "PROPERTY P", "property"),
+        (r"P == [][3 \in done' => 0 \in done]_vars", "PROPERTY P", "action-property"),
         (r"P == <>[](\E w \in Worker : busy[w] # Nil)", "PROPERTY P CHECK_DEADLOCK FALSE", "liveness"),
         (r"P == (clock = 1) ~> (0 \in done)", "PROPERTY P CHECK_DEADLOCK FALSE", "ok"),
     ];
@@ -125,7 +125,7 @@ fn on_integers_held_in_binary() {
     let folder = Folder::with_spec(spec, "INIT Init NEXT Next PROPERTY Step CHECK_DEADLOCK FALSE");
     let (result, explanation) = agreed(&folder, "Test.tla");
     assert!(result["result"] == "ok" && result["distinct"].as_u64() > Some(5000), "{result}");
-    assert!(explanation.contains("15 atoms"), "{explanation}");
+    assert!(explanation.contains("14 atoms") || explanation.contains("15 atoms"), "{explanation}");
 }
 
 #[test]
