@@ -9,7 +9,7 @@ use super::system::quiet_evaluator;
 use super::{Checker, Setup, State, Step, reach};
 use crate::diagnostic::Result;
 use crate::explore::Stop;
-use crate::model::ir::{Env, Level};
+use crate::model::ir::{Env, Expr, Level};
 use crate::model::{Formula, Meaning, Model, Spec};
 use crate::value::{Value, View, deeper};
 
@@ -19,11 +19,20 @@ const MAX_WIDENINGS: usize = 8;
 const MAX_SORT_SIZE: u64 = 512;
 const WIDENING_CONFLICTS: u32 = 20_000;
 
+/// `<<1, 2>>` is more likely a pair inside a set, and a function of two processes outside.
+#[derive(Clone, Copy, PartialEq)]
+enum Place {
+    Outer,
+    Element,
+}
+
 /// What the spec has names for.
 struct Names {
     /// Declared constants come first.
     sets: Vec<(String, Value)>,
     model_values: Vec<(String, Value)>,
+    /// The constants that can be sizes.
+    numbers: Vec<(String, i64)>,
     has_naturals: bool,
     has_integers: bool,
 }
@@ -40,7 +49,7 @@ pub fn types(
     let conjuncts = |states: &[State]| {
         let conjunct = |&variable: &usize| {
             let values = states.iter().map(|state| state[variable]).unique().collect_vec();
-            format!("{} \\in {}", model.ir.variables[variable], names.superset(&values))
+            format!("{} \\in {}", model.ir.variables[variable], names.superset(&values, Place::Outer))
         };
         variables.iter().map(conjunct).collect_vec()
     };
@@ -94,9 +103,11 @@ impl Names {
         // A definition that no action uses may be anything, such as a bound that is meant for another tool.
         let used = |formula: &Formula| {
             spec.meaning(&formula.name) == Some(Meaning::Constant)
-                || model.ir.nodes.iter().any(
-                    |node| matches!(&node.expr, crate::model::ir::Expr::Named { name, .. } if **name == formula.name),
-                )
+                || model
+                    .ir
+                    .nodes
+                    .iter()
+                    .any(|node| matches!(&node.expr, Expr::Named { name, .. } if **name == formula.name))
         };
         let mut evaluator = quiet_evaluator(&scratch.ir);
         let values = formulas.into_iter().filter(used).filter_map(|formula| {
@@ -106,11 +117,13 @@ impl Names {
         });
         let (sets, model_values) = values.partition(|(_, value)| value.is_set());
         let has = |name: &str| spec.meaning(name).is_some();
-        Names { sets, model_values, has_naturals: has("Nat"), has_integers: has("Int") }
+        let numbers = model.constants.iter().filter_map(|(name, value)| Some((name.clone(), value.as_int().ok()?)));
+        let numbers = numbers.filter(|(_, size)| has("Nat") && (2..=MAX_SORT_SIZE as i64).contains(size)).collect();
+        Names { sets, model_values, numbers, has_naturals: has("Nat"), has_integers: has("Int") }
     }
 
     /// A set that has all of `values`, and the others of their kind.
-    fn superset(&self, values: &[Value]) -> String {
+    fn superset(&self, values: &[Value], place: Place) -> String {
         let of_kind =
             |test: fn(View) -> bool| values.iter().copied().filter(|value| test(value.view())).sorted().collect_vec();
         let mut parts = Vec::new();
@@ -120,11 +133,19 @@ impl Names {
         parts.extend(self.identifiers(of_kind(|view| matches!(view, View::Model(_) | View::Str(_)))));
         parts.extend(self.integers(&of_kind(|view| matches!(view, View::Int(_)))));
         let sets = of_kind(|view| matches!(view, View::Set(_)));
-        if !sets.is_empty() {
+        let has_all =
+            |named: &&(String, Value)| sets.iter().all(|set| named.1.listed().is_some_and(|all| all.contains(set)));
+        if let Some((name, _)) =
+            self.sets.iter().find(has_all).filter(|_| sets.iter().any(|&set| set != Value::empty_set()))
+        {
+            parts.push(name.clone());
+        } else if !sets.is_empty() {
             let elements = sets.iter().filter_map(|set| set.listed()).flatten().copied().unique().collect_vec();
-            parts.push(format!("SUBSET {}", operand(&deeper(|| self.superset(&elements)))));
+            parts.push(format!("SUBSET {}", operand(&deeper(|| self.superset(&elements, Place::Element)))));
         }
-        parts.extend(deeper(|| self.functions(&of_kind(|view| matches!(view, View::Seq(_) | View::Function { .. })))));
+        parts.extend(deeper(|| {
+            self.functions(&of_kind(|view| matches!(view, View::Seq(_) | View::Function { .. })), place)
+        }));
         union(parts)
     }
 
@@ -169,12 +190,24 @@ impl Names {
         self.sets.iter().find(|named| named.1 == set).map(|named| named.0.clone())
     }
 
+    /// Such as `1..N`.
+    fn range_name(&self, set: Value) -> Option<String> {
+        let ranges = self.numbers.iter().flat_map(|(name, size)| {
+            [
+                (format!("1..{name}"), 1, *size),
+                (format!("0..{name}"), 0, *size),
+                (format!("0..({name} - 1)"), 0, size - 1),
+            ]
+        });
+        ranges.filter(|&(_, low, high)| Value::interval(low, high).equals(set) == Ok(true)).map(|range| range.0).next()
+    }
+
     /// Records by their fields, functions on a named set, tuples, sequences, and functions whose domain varies.
-    fn functions(&self, functions: &[Value]) -> Vec<String> {
+    fn functions(&self, functions: &[Value], place: Place) -> Vec<String> {
         let domain = |function: &Value| function.domain().and_then(Value::settled).unwrap_or(Value::UNSET);
         let range = |functions: &[Value]| {
             let values = functions.iter().flat_map(|function| function.function_values().unwrap_or(&[]));
-            self.superset(&values.copied().unique().collect_vec())
+            self.superset(&values.copied().unique().collect_vec(), place)
         };
         let at = |functions: &[Value], key: Value| {
             functions.iter().filter_map(|function| Some(function.find(key)?.1)).unique().collect_vec()
@@ -189,30 +222,39 @@ impl Names {
         let mut parts = Vec::new();
         for fields in records.iter().map(domain).unique() {
             let records = records.iter().copied().filter(|record| domain(record) == fields).collect_vec();
-            let field =
-                |&key: &Value| format!("{} : {}", key.as_str().unwrap_or_default(), self.superset(&at(&records, key)));
+            let field = |&key: &Value| {
+                format!("{} : {}", key.as_str().unwrap_or_default(), self.superset(&at(&records, key), place))
+            };
             parts.push(format!("[{}]", fields.listed().unwrap_or(&[]).iter().map(field).join(", ")));
         }
         let domains = others.iter().map(domain).unique().collect_vec();
         let keys =
             domains.iter().filter_map(|domain| domain.listed()).flatten().copied().unique().sorted().collect_vec();
         let are_sequences = others.iter().all(|function| matches!(function.view(), View::Seq(_)));
-        let items = || keys.iter().map(|&key| self.superset(&at(&others, key))).collect_vec();
+        let items = || keys.iter().map(|&key| self.superset(&at(&others, key), place)).collect_vec();
+        let is_uniform = || {
+            let parts = others.iter().flat_map(|function| function.function_values().unwrap_or(&[]));
+            parts.map(|part| std::mem::discriminant(&part.view())).all_equal()
+        };
         parts.extend(match domains[..] {
             [] => None,
             [only]
-                if let Some(name) = self.name_of(only)
-                    && (keys.len() > 3 || !are_sequences || items().iter().all_equal()) =>
+                if let Some(name) = self.name_of(only).or_else(|| self.range_name(only))
+                    && (!are_sequences || items().iter().all_equal() || place == Place::Outer && is_uniform()) =>
             {
                 Some(format!("[{name} -> {}]", range(&others)))
             }
             [_] if are_sequences && keys.len() > 1 => Some(items().iter().map(|item| operand(item)).join(" \\X ")),
             _ if are_sequences => Some(format!("Seq({})", range(&others))),
             [only] if keys.iter().all(|key| key.as_int().is_ok()) => Some(format!("[{only} -> {}]", range(&others))),
-            [only] if self.is_whole(&keys, only) => Some(format!("[{} -> {}]", self.superset(&keys), range(&others))),
-            _ => {
-                Some(format!("UNION {{[D -> {}] : D \\in SUBSET {}}}", range(&others), operand(&self.superset(&keys))))
+            [only] if self.is_whole(&keys, only) => {
+                Some(format!("[{} -> {}]", self.superset(&keys, Place::Element), range(&others)))
             }
+            _ => Some(format!(
+                "UNION {{[D -> {}] : D \\in SUBSET {}}}",
+                range(&others),
+                operand(&self.superset(&keys, Place::Element))
+            )),
         });
         parts
     }

@@ -11,6 +11,9 @@ use crate::library::Op;
 use crate::model::ir::{Env, Expr, ExprId, Ir};
 use crate::model::{self, Model, Spec};
 
+/// A number that is further than this from the size asked for is a limit that nothing reaches, not a size.
+const MAX_SHRINKINGS: usize = 64;
+
 pub struct Instance {
     pub config: Config,
     pub model: Model,
@@ -88,12 +91,6 @@ impl<'a> Resizer<'a> {
         })
     }
 
-    /// One larger in one dimension at a time, for where all at once is too large.
-    pub fn each_larger(&self, sources: &mut Sources) -> Vec<Instance> {
-        let each = dimensions(&self.constants).into_iter();
-        each.filter_map(|dimension| self.instance(&grown(&self.constants, &[dimension]), sources)).collect()
-    }
-
     /// With no more than `size` of anything that can do with less. A range of integers counts by its elements.
     pub fn smaller(&self, size: u64, sources: &mut Sources) -> Option<Instance> {
         let (mut constants, mut best) = (self.constants.clone(), None);
@@ -114,6 +111,3 @@ impl<'a> Resizer<'a> {
         best
     }
 }
-
-/// A number that is further than this from the size asked for is a limit that nothing reaches, not a size.
-const MAX_SHRINKINGS: usize = 64;

@@ -91,11 +91,11 @@ pub fn sample(model: &Model, stop: &Stop) -> Result<Reached> {
     Ok(reached)
 }
 
-/// Does a full search show that every reachable state lies in `space`?
-pub fn is_covered(model: &Model, space: &Space, constrained: bool, stop: &Stop) -> Result<bool> {
-    for limit in COVERING_SEARCHES {
+/// Does a full search show that every reachable state lies in `space`? A `hasty` one gives up soon.
+pub fn is_covered(model: &Model, space: &Space, constrained: bool, hasty: bool, stop: &Stop) -> Result<bool> {
+    for limit in COVERING_SEARCHES.into_iter().take(if hasty { 1 } else { usize::MAX }) {
         let reached = search(model, constrained, limit, stop)?;
-        let inside = reached.states.iter().all(|state| space.contains(state));
+        let inside = space.contains_all(&reached.states);
         if reached.complete || !inside {
             return Ok(inside);
         }

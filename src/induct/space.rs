@@ -91,6 +91,13 @@ impl Space {
         Some(lists.into_iter().multi_cartesian_product().collect())
     }
 
+    pub fn contains_all(&self, states: &[State]) -> bool {
+        self.types.iter().enumerate().all(|(variable, bounded)| {
+            let values: HashSet<Value> = states.iter().map(|state| state[variable]).collect();
+            values.into_iter().all(|value| bounded.contains(value))
+        })
+    }
+
     pub fn contains(&self, state: &[Value]) -> bool {
         self.types.iter().zip(state).all(|(bounded, &value)| bounded.contains(value))
     }

@@ -10,81 +10,86 @@ use crate::eval::Evaluator;
 use crate::model::ir::Env;
 use crate::model::{Formula, Model};
 
-const TYPES: &str = r"
-    TypeOK == /\ x \in 0..2
-              /\ s \subseteq {1, 2}
-              /\ f \in [{1, 2} -> 0..1]
-              /\ q \in {<<>>, <<0>>, <<1>>, <<1, 0>>}";
 const SPECS: u64 = 400;
 
-/// Each kind of expression and its forms, the first few without parts. Many fail in some states.
-const FORMS: [(char, usize, &[&str]); 4] = [
-    (
-        'I',
-        5,
-        &[
-            "x",
-            "0",
-            "1",
-            "2",
-            "P",
-            "f[I]",
-            "(I + I)",
-            "(I - 1)",
-            "Len(Q)",
-            "Cardinality(S)",
-            "Head(Q)",
-            "(IF B THEN I ELSE I)",
-            "((I + 1) % 3)",
-            "(CHOOSE V \\in S : B)",
-        ],
-    ),
-    ('S', 3, &["s", "{1, 2}", "{}", "{I}", "(S \\cup S)", "(S \\ S)", "(I..I)", "{V \\in S : B}", "{I : V \\in S}"]),
-    ('Q', 2, &["q", "<<>>", "Append(Q, I)", "Tail(Q)"]),
-    (
-        'B',
-        0,
-        &[
-            "(I = I)",
-            "(I < I)",
-            "(I # I)",
-            "(I \\in S)",
-            "(S \\subseteq S)",
-            "(Q = Q)",
-            "(B \\/ B)",
-            "(B /\\ B)",
-            "(B => B)",
-            "(\\A V \\in S : B)",
-            "(\\E V \\in S : B)",
-        ],
-    ),
-];
-const UPDATES: [&[&str]; 4] = [
-    &["x' = x", "x' = x", "x' = I", "x' \\in S", "x' = (I % 3)"],
-    &["s' = s", "s' = s", "s' = S", "s' \\in SUBSET S", "s' = s \\ {I}"],
-    &["f' = f", "f' = f", "f' = [f EXCEPT ![I] = I]", "f' \\in [{1, 2} -> 0..1]"],
-    &["q' = q", "q' = q", "q' = q", "q' = Q", "(q' = q \\/ q' = <<>>)"],
-];
+/// A kind of random spec.
+struct Genre {
+    declarations: &'static str,
+    constants: &'static str,
+    /// Each kind of expression, how many of its forms end soon, and its forms. Many fail in some states.
+    forms: &'static [(&'static str, usize, &'static [&'static str])],
+    /// What an action can do to each variable.
+    updates: &'static [&'static [&'static str]],
+    next: &'static str,
+}
 
-struct Writer(StdRng, usize);
+#[rustfmt::skip]
+const NUMBERS: Genre = Genre {
+    declarations: r"VARIABLES x, s, f, q
+        TypeOK == x \in 0..2 /\ s \subseteq {1, 2} /\ f \in [{1, 2} -> 0..1] /\ q \in {<<>>, <<0>>, <<1>>, <<1, 0>>}
+        Init == x = 0 /\ s = {} /\ f = <<0, 0>> /\ q = <<>>",
+    constants: "",
+    forms: &[
+        ("I", 5, &["x", "0", "1", "2", "P", "f[I]", "(I + I)", "(I - 1)", "Len(Q)", "Cardinality(S)", "Head(Q)",
+            "(IF B THEN I ELSE I)", "((I + 1) % 3)", r"(CHOOSE V \in S : B)"]),
+        ("S", 3, &["s", "{1, 2}", "{}", "{I}", r"(S \cup S)", r"(S \ S)", "(I..I)", r"{V \in S : B}", r"{I : V \in S}"]),
+        ("Q", 2, &["q", "<<>>", "Append(Q, I)", "Tail(Q)"]),
+        ("B", 6, &["(I = I)", "(I < I)", "(I # I)", r"(I \in S)", r"(S \subseteq S)", "(Q = Q)", r"(B \/ B)",
+            r"(B /\ B)", "(B => B)", r"(\A V \in S : B)", r"(\E V \in S : B)"]),
+    ],
+    updates: &[
+        &["x' = x", "x' = x", "x' = I", r"x' \in S", "x' = (I % 3)"],
+        &["s' = s", "s' = s", "s' = S", r"s' \in SUBSET S", r"s' = s \ {I}"],
+        &["f' = f", "f' = f", "f' = [f EXCEPT ![I] = I]", r"f' \in [{1, 2} -> 0..1]"],
+        &["q' = q", "q' = q", "q' = q", "q' = Q", r"(q' = q \/ q' = <<>>)"],
+    ],
+    next: r"(\E p \in 0..2 : A0(p)) \/ (\E p \in s : A1(p)) \/ (\E o \in 1..2 : \E p \in o..2 : A2(p))",
+};
+
+/// Mostly symmetric. `CHOOSE`, and a quantifier whose body can fail, are not.
+#[rustfmt::skip]
+const NODES: Genre = Genre {
+    declarations: r"CONSTANT Node VARIABLES x, s, f
+        TypeOK == x \in Node /\ s \subseteq Node /\ f \in [Node -> {<<>>, <<1>>}]
+        Init == x \in Node /\ s = {} /\ f = [n \in Node |-> <<>>]",
+    constants: "CONSTANT Node = {n1, n2, n3}",
+    forms: &[
+        ("I", 4, &["x", "P", "P", "P", "P", "P", "(IF B THEN I ELSE I)", r"(CHOOSE V \in Node : B)"]),
+        ("S", 3, &["s", "Node", "{I}", r"(S \cup S)", r"(S \ S)", r"{V \in S : B}"]),
+        ("B", 6, &["(I = I)", "(I # I)", r"(I \in S)", r"(I \notin s)", "(f[I] = <<>>)", "(Cardinality(S) < 2)",
+            "(Head(f[I]) = 1)", r"(B \/ B)", r"(B /\ B)", r"(\A V \in S : B)", r"(\E V \in S : B)",
+            r"(\E V \in S : Head(f[V]) = 1)"]),
+    ],
+    updates: &[
+        &["x' = x", "x' = I", r"x' \in S"],
+        &["s' = s", r"s' = s \cup {I}", r"s' = s \ {I}", "s' = S"],
+        &["f' = f", "f' = [f EXCEPT ![I] = <<1>>]", "f' = [f EXCEPT ![I] = f[I]]"],
+    ],
+    next: r"(\E p \in Node : A0(p)) \/ (\E p \in s : A1(p)) \/ (\E o \in Node : \E p \in Node \ {o} : o \in s /\ A2(p))",
+};
+
+struct Writer {
+    genre: &'static Genre,
+    random: StdRng,
+    names: usize,
+}
 
 impl Writer {
     /// Fills in the capitals of `form`. `P` is a name in scope, and `V` a new one.
     fn fill(&mut self, form: &str, depth: usize, scope: &[String]) -> String {
-        self.1 += 1;
-        let (name, mut text) = (format!("v{}", self.1), String::new());
+        self.names += 1;
+        let (name, mut text) = (format!("v{}", self.names), String::new());
         let inner = [scope, std::slice::from_ref(&name)].concat();
-        for (is_word, letters) in &form.chars().chunk_by(|c| c.is_alphabetic()) {
+        for (_, letters) in &form.chars().chunk_by(|c| c.is_alphabetic()) {
             let word: String = letters.collect();
             let is_bound = form.contains('V') && (word == "B" || word == "I");
-            text += &match FORMS.iter().find(|kind| is_word && word == kind.0.to_string()) {
-                Some(&(_, plain, forms)) => {
-                    let forms = if depth == 0 { &forms[..if plain == 0 { 6 } else { plain }] } else { forms };
-                    let form = forms.choose(&mut self.0).unwrap();
+            text += &match self.genre.forms.iter().find(|kind| word == kind.0) {
+                Some(&(_, short, forms)) => {
+                    let form = if depth == 0 { &forms[..short] } else { forms }.choose(&mut self.random).unwrap();
                     self.fill(form, depth.saturating_sub(1), if is_bound { &inner } else { scope })
                 }
                 None if word == "V" => name.clone(),
-                None if word == "P" => scope.choose(&mut self.0).map_or("x".into(), String::clone),
+                None if word == "P" => scope.choose(&mut self.random).map_or("x".into(), String::clone),
                 None => word,
             };
         }
@@ -92,19 +97,17 @@ impl Writer {
     }
 
     fn spec(&mut self) -> String {
-        let mut text = format!("VARIABLES x, s, f, q{TYPES}\n");
+        let mut text = format!("{}\n", self.genre.declarations);
         for action in 0..3 {
-            let updates = UPDATES.map(|forms| *forms.choose(&mut self.0).unwrap());
+            let updates = self.genre.updates.iter().map(|forms| *forms.choose(&mut self.random).unwrap()).collect_vec();
             let parts = ["B"].iter().chain(&updates).map(|form| self.fill(form, 1, &["p".into()])).join(" /\\ ");
             text += &format!("A{action}(p) == {parts}\n");
         }
         for lemma in 0..4 {
-            let depth = self.0.random_range(1..3);
+            let depth = self.random.random_range(1..3);
             text += &format!("L{lemma} == {}\n", self.fill("(B \\/ B)", depth, &[]));
         }
-        text + r"
-            Init == x = 0 /\ s = {} /\ f = <<0, 0>> /\ q = <<>>
-            Next == (\E p \in 0..2 : A0(p)) \/ (\E p \in s : A1(p)) \/ (\E o \in 1..2 : \E p \in o..2 : A2(p))"
+        text + "Next == " + self.genre.next
     }
 }
 
@@ -145,10 +148,19 @@ fn brute_force(model: &Model, lemmas: &[Formula], families: &[Family]) -> Vec<(S
 
 #[test]
 fn sat_agrees_with_brute_force() {
+    compare(&NUMBERS);
+}
+
+#[test]
+fn sat_agrees_with_brute_force_under_symmetry() {
+    compare(&NODES);
+}
+
+fn compare(genre: &'static Genre) {
     let (mut proved, mut refuted, mut supported) = (0, 0, 0);
     for seed in 0..SPECS {
-        let text = Writer(StdRng::seed_from_u64(seed), 0).spec();
-        let mut model = Model::from_text(&text, "INIT Init NEXT Next").unwrap();
+        let text = Writer { genre, random: StdRng::seed_from_u64(seed), names: 0 }.spec();
+        let mut model = Model::from_text(&text, &format!("INIT Init NEXT Next {}", genre.constants)).unwrap();
         let lemmas = ["TypeOK", "L0", "L1", "L2", "L3"].map(|name| model.definition(name).unwrap());
         let evaluator_only = seed % 10 == 0;
         let mut checker =

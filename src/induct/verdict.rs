@@ -18,7 +18,7 @@ use crate::model::{Formula, Model};
 /// How many states are searched to tell a false conjunct from one that only lacks support.
 const NEARBY_STATES: u64 = 20_000;
 
-/// Does a reachable state inside the constraint break a conjunct? Distances are in steps from an initial state.
+/// Does a reachable state break a conjunct? Distances are in steps from an initial state.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reach {
     BrokenAfter(usize),
@@ -129,7 +129,8 @@ pub fn check(model: &Model, type_invariant: &Formula, lemmas: &[Formula], setup:
 }
 
 /// Like [`check`], but each step first tries its support in `earlier`, the outcome of these lemmas on another instance.
-/// That is much quicker, though the supports then need not be minimal.
+/// That is much quicker, though the supports then need not be minimal, and less is spent on telling `inductive` from
+/// `bounded`.
 pub fn check_again(
     model: &Model,
     type_invariant: &Formula,
@@ -163,7 +164,7 @@ pub fn check_again(
         Verdict::Likely
     } else if outcome.bounds.is_empty()
         || (checker.bounds_are_closed(&all)? && checker.doubt().is_none())
-        || reach::is_covered(model, &checker.system.space, outcome.assumes_constraint, &setup.stop)?
+        || reach::is_covered(model, &checker.system.space, outcome.assumes_constraint, earlier.is_some(), &setup.stop)?
     {
         Verdict::Inductive
     } else {
@@ -242,9 +243,21 @@ fn attempt(
 fn add_reach(outcome: &mut Outcome, checker: &mut Checker, model: &Model, stop: &Stop) -> Result<()> {
     let reached = reach::search(model, true, NEARBY_STATES, stop)?;
     let searched = reached.depth_of(reached.states.len().saturating_sub(1));
+    // The states that the constraint cuts, each with the index of the state before it.
+    let (mut cut, system) = (Vec::new(), &mut checker.system);
+    for (index, state) in reached.states.iter().enumerate().filter(|_| !model.constraints.is_empty()) {
+        stop.check()?;
+        for family in 0..system.families.len() {
+            let successors = system.successors(family, state).0.into_iter();
+            cut.extend(successors.filter(|(_, after)| !system.is_inside(after)).map(|(_, after)| (index, after)));
+        }
+    }
     for conjunct in outcome.counterexamples.iter().map(Counterexample::conjunct).unique() {
-        let reach = match reached.states.iter().position(|state| !checker.holds(LemmaId(conjunct), state)) {
-            Some(index) => Reach::BrokenAfter(reached.depth_of(index)),
+        let mut breaks = |state: &State| !checker.holds(LemmaId(conjunct), state);
+        let inside = reached.states.iter().position(&mut breaks).map(|index| reached.depth_of(index));
+        let outside = cut.iter().find(|(_, state)| conjunct > 0 && breaks(state));
+        let reach = match inside.into_iter().chain(outside.map(|&(index, _)| reached.depth_of(index) + 1)).min() {
+            Some(steps) => Reach::BrokenAfter(steps),
             None if reached.complete => Reach::Never,
             None => Reach::NotBefore(searched),
         };

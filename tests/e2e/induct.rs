@@ -219,6 +219,12 @@ fn a_false_conjunct_is_told_from_an_unsupported_one() {
     );
     let cti = &answer["ctis"][0];
     assert_eq!((&cti["violated_after"], &cti["variables"]), (&json!(7), &json!(["x"])));
+    let cut = r"VARIABLE x
+        TypeOK == x \in 0..9
+        Init == x = 0
+        Next == x' = (x + 1) % 10
+        Inv == x <= 3";
+    assert_eq!(induct_with(cut, "CONSTRAINT Inv", &[])["ctis"][0]["violated_after"], 4);
 }
 
 #[test]
@@ -359,4 +365,19 @@ fn a_missing_type_invariant_is_inferred_in_the_specs_words() {
     log \in Seq(BOOLEAN)
     links \in SUBSET (Node \X Node)
     "#);
+}
+
+#[test]
+fn an_inferred_type_carries_over_to_a_larger_instance() {
+    let answer = induct_with(
+        r"CONSTANTS N, Node, Quorum
+        VARIABLES inbox, chosen
+        Init == inbox = [i \in 1..N |-> <<>>] /\ chosen \in Quorum
+        Next == \E i \in 2..N : inbox' = [inbox EXCEPT ![i] = <<TRUE>>] /\ chosen' \in Quorum
+        Inv == TRUE",
+        "CONSTANTS N = 2 Node = {a1, a2} Quorum = {{a1, a2}}",
+        &["--grow"],
+    );
+    assert_eq!(answer["type_invariant"], r"inbox \in [1..N -> Seq(BOOLEAN)] /\ chosen \in Quorum");
+    assert_eq!(answer["larger_instance"], "holds");
 }
