@@ -292,7 +292,8 @@ impl Checker {
     ) -> Result<Step> {
         let formulas = |ids: &[LemmaId]| ids.iter().map(|id| self.lemmas[id.0].expr).collect_vec();
         let all = formulas(&[&[LemmaId::TYPES], given, others].concat());
-        let near = if near.is_empty() { &self.initial_states[..self.initial_states.len().min(1)] } else { near };
+        let first = self.initial_states.first().cloned();
+        let near = if near.is_empty() { first.as_slice() } else { near };
         let conflicts = self.setup.conflicts;
         let query =
             Query { given: formulas(given), others: formulas(others), goal, family, near: Some(near), conflicts };
@@ -316,7 +317,7 @@ impl Checker {
                     return Ok(Step::Ctis(ctis));
                 }
                 if self.encoding.as_mut().is_ok_and(Encoding::tighten_constraints) {
-                    return self.decide(given, others, goal, family, &near.to_vec());
+                    return self.decide(given, others, goal, family, near);
                 }
                 obstacle.unwrap_or_else(|| {
                     Diagnostic::new(ErrorKind::Unsupported, "the circuit cannot follow this action in some states")

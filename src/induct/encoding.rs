@@ -27,8 +27,8 @@ use crate::model::ir::{Expr, ExprId};
 const POLISHING_CONFLICTS: u32 = 1000;
 /// The budget of showing that a support can do without one of its lemmas.
 const CORE_CONFLICTS: u32 = 300;
-/// A solver that has grown by half since its first query, and is past this size, starts afresh: every model that it finds
-/// must give values to the variables of all the lemmas that it was ever asked about.
+/// A solver that has grown by half since its first query, and is past this size, starts afresh: every model that it
+/// finds must give values to the variables of all the lemmas that it was ever asked about.
 const MIN_STALE_SIZE: usize = 20_000;
 /// A constraint such as `Cardinality(msgs) < 1000` is costly, and CTIs seldom come near it. It is grounded only if one
 /// breaks it.

@@ -81,6 +81,9 @@ pub enum Goal {
     Disabled,
 }
 
+/// A result, with the index of the instance of a family that gave it.
+type ByInstance<T> = (usize, T);
+
 pub struct System {
     pub init: ExprId,
     pub next: ExprId,
@@ -191,8 +194,12 @@ impl System {
         quiet_evaluator(self.ir()).initial_states(self.init, |state| visit(self, state))
     }
 
-    /// The steps of a family from `before`, each with the index of its instance, and the first instance that fails.
-    pub fn successors(&mut self, family: usize, before: &[Value]) -> (Vec<(usize, State)>, Option<(usize, Error)>) {
+    /// The steps of a family from `before`, and its first failure.
+    pub fn successors(
+        &mut self,
+        family: usize,
+        before: &[Value],
+    ) -> (Vec<ByInstance<State>>, Option<ByInstance<Error>>) {
         let instances = &self.families[family].instances;
         let step = self.steps[family].get_or_insert_with(|| NextState::new(&mut self.stepper, instances));
         let mut successors = Successors::default();

@@ -32,7 +32,8 @@ const NUMBERS: Genre = Genre {
     forms: &[
         ("I", 5, &["x", "0", "1", "2", "P", "f[I]", "(I + I)", "(I - 1)", "Len(Q)", "Cardinality(S)", "Head(Q)",
             "(IF B THEN I ELSE I)", "((I + 1) % 3)", r"(CHOOSE V \in S : B)"]),
-        ("S", 3, &["s", "{1, 2}", "{}", "{I}", r"(S \cup S)", r"(S \ S)", "(I..I)", r"{V \in S : B}", r"{I : V \in S}"]),
+        ("S", 3, &["s", "{1, 2}", "{}", "{I}", r"(S \cup S)", r"(S \ S)", "(I..I)", r"{V \in S : B}",
+            r"{I : V \in S}"]),
         ("Q", 2, &["q", "<<>>", "Append(Q, I)", "Tail(Q)"]),
         ("B", 6, &["(I = I)", "(I < I)", "(I # I)", r"(I \in S)", r"(S \subseteq S)", "(Q = Q)", r"(B \/ B)",
             r"(B /\ B)", "(B => B)", r"(\A V \in S : B)", r"(\E V \in S : B)"]),
@@ -65,7 +66,8 @@ const NODES: Genre = Genre {
         &["s' = s", r"s' = s \cup {I}", r"s' = s \ {I}", "s' = S"],
         &["f' = f", "f' = [f EXCEPT ![I] = <<1>>]", "f' = [f EXCEPT ![I] = f[I]]"],
     ],
-    next: r"(\E p \in Node : A0(p)) \/ (\E p \in s : A1(p)) \/ (\E o \in Node : \E p \in Node \ {o} : o \in s /\ A2(p))",
+    next: r"(\E p \in Node : A0(p)) \/ (\E p \in s : A1(p)) \/ (\E o \in Node : \E p \in Node \ {o} :
+        o \in s /\ A2(p))",
 };
 
 struct Writer {

@@ -163,6 +163,7 @@ pub fn add_counterexamples(report: &mut Report, outcome: &Outcome, variables: &[
             );
             report.line(format!("  {headline}"));
         }
+        let failure = after.as_ref().err().copied().or(blame.and_then(|blame| blame.error.as_ref()));
         list.push(json!({
             "conjunct": name,
             "action": action,
@@ -176,7 +177,7 @@ pub fn add_counterexamples(report: &mut Report, outcome: &Outcome, variables: &[
                 "location": location_json(blame.span, sources),
                 "witnesses": state_json(&blame.witnesses.iter().map(|(name, value)| (&**name, *value)).collect_vec()),
             })),
-            "error": after.err().or(blame.and_then(|blame| blame.error.as_ref())).map(|error| diagnostic::to_json(error, sources)),
+            "error": failure.map(|error| diagnostic::to_json(error, sources)),
         }));
     }
     report.field("ctis", list);
