@@ -9,6 +9,9 @@ use super::walk::{Fault, Region, Walker};
 use super::{Goals, Size, State};
 use crate::induct::{Checker, LemmaId, Setup};
 use crate::model::Model;
+use crate::induct::instances::Instance as Resized;
+use itertools::Itertools;
+use tla_grammar::config::Config;
 
 /// A lemma under an action family.
 pub type Node = (LemmaId, usize);
@@ -18,6 +21,9 @@ pub type Support = BTreeMap<Node, Vec<LemmaId>>;
 
 pub struct Instance {
     pub size: Size,
+ /// How it differs from the given instance.
+ pub changes: String,
+ pub config: Config,
  pub model: Model,
     pub checker: Checker,
     pub walker: Walker,
@@ -31,18 +37,20 @@ pub struct Instance {
 
 impl Instance {
     /// Explores about `budget` states. The safety properties are the first lemmas.
-    pub fn new(size: Size, model: Model,
+    pub fn new(size: Size, resized: Resized,
         goals: &Goals,
         constrained: bool,
         budget: usize,
         setup: &Setup,
     ) -> Result<Instance, Fault> {
-        let mut walker = Walker::new(&model, goals, constrained, setup.seed, &setup.stop)?;
+        let Resized { model, config, changes } = resized;
+ let changes = changes.iter().map(|change| brief(change)).join(", ");
+ let mut walker = Walker::new(&model, goals, constrained, setup.seed, &setup.stop)?;
         let region = walker.reachable(budget)?;
         let mut checker = Checker::new(&model, &goals.type_invariant, setup)?;
         checker.assume_constraint(constrained);
         goals.safety.iter().for_each(|formula| _ = checker.add(&model, formula));
-        Ok(Instance { size, model, checker, walker, region, states: Vec::new(), fitting: Vec::new(), support: Support::new() })
+        Ok(Instance { size, changes, config, model, checker, walker, region, states: Vec::new(), fitting: Vec::new(), support: Support::new() })
     }
 
     pub fn is_exhausted(&self) -> bool {
@@ -62,4 +70,9 @@ impl Instance {
     pub fn some_states(&self, count: usize, random: &mut Xoshiro256PlusPlus) -> Vec<State> {
         self.fitting.sample(random, count).cloned().collect()
     }
+}
+
+/// A constant's new value, cut short if it is long.
+fn brief(change: &str) -> String {
+    if change.len() > 60 { format!("{} ...", &change[..change.floor_char_boundary(40)]) } else { change.to_owned() }
 }

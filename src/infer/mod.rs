@@ -6,7 +6,7 @@
 //! | `vocabulary`, `phrase` | candidates as data, and as text |
 //! | `walk`, `evidence`, `table` | states that a lemma must admit, and predicates on them as bits |
 //! | `search` | the best candidate against a CTI |
-//! | `instance`, `strengthen`, `prune` | the proof graph, grown and then cut back |
+//! | `instance`, `strengthen`, `prune`, `stages` | the proof graph, grown and then cut back |
 //! | `module` | the result as TLA+ |
 //!
 //! Nothing here is trusted: the verdict comes from parsing the written module again and checking it in a fresh solver.
@@ -24,6 +24,7 @@ mod prune;
 mod run;
 mod search;
 mod slice;
+mod stages;
 mod strengthen;
 mod table;
 mod template;
@@ -68,14 +69,15 @@ pub struct Request<'a> {
 
 /// What a run is doing.
 pub enum Event<'a> {
-    Explored { states: usize, exhaustive: bool, larger: Option<&'a str> },
+    Explored { states: usize, exhaustive: bool, changes: Option<&'a str> },
     Language { mined: bool, predicates: usize, literals: usize },
     Round { number: usize, ctis: usize, goal: &'a str, action: &'a str, size: Size },
     Added { name: &'a str, text: &'a str, excluded: usize },
     Retracted { name: &'a str, why: &'a str },
-    Pruned { to: usize },
+    
     /// Only the lemmas that prove each other are kept.
  Restarted { from: usize, to: usize },
+ Proved { lemmas: usize, changes: Option<&'a str> },
  AssumingConstraint,
     Warning(&'a Diagnostic),
 }

@@ -53,7 +53,14 @@ fn outline(value: Value, least: i64) -> u64 {
         View::Model(name) if name.ends_with(|last: char| last.is_ascii_digit()) => 2,
         View::Set(items) => in_order(items.len().min(2 * FAR as usize) as u64, each(items).into_iter().sorted().dedup().collect()),
         View::Seq(items) => in_order(7, each(items)),
-        View::Function { keys, values } if keys[0].is_model() || keys[0].is_container() => in_order(8, each(values).into_iter().sorted().collect()),
+        View::Function { keys, values } if keys[0].is_model() || keys[0].is_container() => {
+            // Which entries are equal, and which mention their own key, survives any renaming.
+            let entry = |((key, value), outline): ((&Value, &Value), u64)| {
+                let is_own = key == value || value.listed().is_some_and(|items| items.contains(key));
+                mix(outline, 2 * values.iter().filter(|other| *other == value).count() as u64 + u64::from(is_own))
+            };
+            in_order(8, keys.iter().zip(values).zip(each(values)).map(entry).sorted().collect())
+        }
         View::Function { values, .. } => in_order(9, each(values)),
         _ => value.digest() as u64,
     })
@@ -66,7 +73,7 @@ impl Novelty {
             let all = (0..state.len()).flat_map(|a| (a..state.len()).map(move |b| (a, b))).collect_vec();
             self.pairs = all.sample(random, MAX_PAIRS).map(|&variables| Pair { variables, ..Pair::default() }).collect();
         }
-        let outlines = state.iter().map(|&value| *self.outlines.entry(value).or_insert_with(|| outline(value, 0))).collect_vec();
+        let outlines = self.outlines(state);
         for pair in &mut self.pairs {
             let place = *pair.places.entry((outlines[pair.variables.0], outlines[pair.variables.1])).or_insert_with(|| {
                 pair.cells.push(Cell { state: number, met: 0 });
@@ -74,6 +81,16 @@ impl Novelty {
             });
             pair.cells[place].met += 1;
         }
+    }
+
+    fn outlines(&mut self, state: &[Value]) -> Vec<u64> {
+        state.iter().map(|&value| *self.outlines.entry(value).or_insert_with(|| outline(value, 0))).collect()
+    }
+
+    /// The cells that `state` would open.
+    pub fn of(&mut self, state: &[Value]) -> usize {
+        let outlines = self.outlines(state);
+        self.pairs.iter().filter(|pair| !pair.places.contains_key(&(outlines[pair.variables.0], outlines[pair.variables.1]))).count()
     }
 
     pub fn pick(&mut self, random: &mut Xoshiro256PlusPlus) -> Option<usize> {

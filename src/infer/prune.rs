@@ -98,34 +98,31 @@ impl Inference<'_> {
     }
 
     /// Keeps only the lemmas that, given the goals, prove each other. The others may be chosen again, but those that
-    /// were hard to support cost more.
-    pub fn restart(&mut self) -> Result<()> {
+    /// were hard to support cost more. Returns false if the solver runs out of its budget.
+    pub fn restart(&mut self) -> Result<bool> {
         let before = self.active();
-        while let Some((index, (lemma, family))) = self.open_node(&self.active()[self.goals..]) {
-            self.stop.check()?;
-            let assumed = self.assumed();
-            match self.instances[index].checker.consecution(&assumed, lemma, family, &[])? {
-                Step::Holds(support) => _ = self.instances[index].support.insert((lemma, family), support),
-                _ => {
-                    self.deactivate(lemma);
-                    let rounds = std::mem::take(&mut self.lemmas[lemma.0].rounds);
-                    self.penalise(lemma, super::knob("PENALTY", ROUND_PENALTY) * rounds as f32);
+        while let Some((index, node)) = self.open_node(&self.active()[self.goals..]) {
+            match self.ask(index, node, &[])? {
+                Step::Holds(_) => {}
+                Step::Unknown => return Ok(false),
+                Step::Ctis(_) => {
+                    self.deactivate(node.0);
+                    let rounds = std::mem::take(&mut self.lemmas[node.0.0].rounds);
+                    self.penalise(node.0, ROUND_PENALTY * rounds as f32);
                 }
             }
         }
         let (from, to) = (before.len() - self.goals, self.active().len() - self.goals);
         if to < from { (self.observe)(Event::Restarted { from, to }); }
-        Ok(())
+ Ok(true)
     }
 
     fn reprove(&mut self) -> Result<bool> {
-        while let Some((index, (goal, family))) = self.open_node(&self.needed()) {
-            self.stop.check()?;
-            let active = self.assumed();
- match self.instances[index].checker.consecution(&active, goal, family, &[])? {
-                Step::Holds(support) => _ = self.instances[index].support.insert((goal, family), support),
-                _ if self.is_goal(goal) => return Ok(false),
-                _ => self.deactivate(goal),
+        while let Some((index, node)) = self.open_node(&self.needed()) {
+            match self.ask(index, node, &[])? {
+                Step::Holds(_) => {}
+                _ if self.is_goal(node.0) => return Ok(false),
+                _ => self.deactivate(node.0),
             }
         }
         Ok(true)

@@ -11,7 +11,7 @@ use super::instance::Instance;
 use super::ladder::Ladder;
 use super::mine::Survey;
 use super::phrase::identifiers;
-use super::strengthen::{Attempt, FIRST_STATES, Inference, Lemma};
+use super::strengthen::{FIRST_STATES, Inference, Lemma};
 use super::walk::Fault;
 use super::{Checked, Event, Findings, Goals, Larger, Module, Names, Outcome, Request, Round, Size, behaviour, grammar};
 use crate::diagnostic::{Diagnostic, ErrorKind, Result, Sources};
@@ -19,24 +19,16 @@ use crate::eval::{self, Evaluator};
 use crate::explore::checks::check_constant_formulas;
 use crate::explore::replay::Narrator;
 use crate::explore::{self, Verdict};
-use crate::induct::instances::Resizer;
-use crate::induct::{self, LemmaId, Setup, TypeInvariant};
+use crate::induct::instances::{Instance as Resized, Resizer};
+use crate::induct::{self, Setup, TypeInvariant};
 use crate::model::{Model, Spec};
 
 /// States searched for a shortest trace, and for a violation before a run gives up.
 const SEARCHED_STATES: u64 = 2_000_000;
-/// The solver's budget for one question about the larger instance.
+/// The solver's budget for one question about a larger instance, and a tenth of it if there is another to fall back on.
 const LARGER_CONFLICTS: u32 = 300_000;
-/// How many wider languages the larger instance may call for.
-const LARGER_RUNGS: usize = 3;
-
-/// Merging takes time in the square of the number of lemmas, so it is tried only up to this many.
-const MAX_MERGED: usize = 16;
-
 /// The size of the smaller instance: the least at which majorities are not everyone.
 const SMALL: u64 = 3;
-/// The rounds after which inference on an instance gives up.
-const MAX_ROUNDS: usize = 1500;
 
 pub fn infer(request: &Request, sources: &mut Sources, observe: &mut dyn FnMut(Event)) -> Result<Outcome> {
     let mut model = Model::new(request.spec, request.config)?;
@@ -108,67 +100,55 @@ impl Run<'_> {
         Ok(Goals { type_invariant: self.types.in_instance(model, sources)?, safety })
     }
 
-    fn larger_instance(
-        &self,
-        constrained: bool,
-        sources: &mut Sources,
-    ) -> Result<Result<(Instance, Config, String), Larger>> {
-        let (mut model, config, changes) = match self.request.larger {
-            Some(config) => (Model::new(self.request.spec, config)?, config.clone(), "as given".to_owned()),
-            None => match Resizer::new(self.request.spec, self.request.config, &self.model).larger(sources) {
-                Some(larger) => {
-                    (larger.model, larger.config, larger.changes.iter().map(|change| brief(change)).join(", "))
-                }
-                None => {
-                    return Ok(Err(Larger::Unchecked(
-                        "no constant can be made larger; give a .cfg with --larger".into(),
-                    )));
-                }
-            },
+    fn instance(&self, size: Size, mut resized: Resized, constrained: bool, conflicts: Option<u32>, sources: &mut Sources) -> Result<Instance, Fault> {
+        let goals = self.goals(&mut resized.model, sources)?;
+        let states = if size == Size::Smaller { FIRST_STATES / 4 } else { FIRST_STATES };
+        Instance::new(size, resized, &goals, constrained, states, &Setup { conflicts, ..self.request.setup.clone() })
+    }
+
+    /// The given instance, then the others; and what to say if none of those is larger.
+    fn instances(&self, constrained: bool, sources: &mut Sources) -> Result<(Vec<Instance>, Larger), Fault> {
+        let Request { spec, config, .. } = *self.request;
+        let given = Resized { config: config.clone(), model: self.model.clone(), changes: Vec::new() };
+        let mut instances = vec![self.instance(Size::Given, given, constrained, None, sources)?];
+        let resizer = Resizer::new(spec, config, &self.model);
+        let mut larger = match self.request.larger {
+            Some(config) => vec![Resized { config: config.clone(), model: Model::new(spec, config)?, changes: vec!["the --larger .cfg".into()] }],
+            None => resizer.larger(sources).into_iter().chain(resizer.one_larger(sources)).collect(),
         };
-        let goals = self.goals(&mut model, sources)?;
-        let setup = Setup { conflicts: Some(LARGER_CONFLICTS), ..self.request.setup.clone() };
-        Ok(match Instance::new(Size::Larger, model, &goals, constrained, FIRST_STATES, &setup) {
-            Ok(instance) => Ok((instance, config, changes)),
-            Err(Fault::Violation(name, path)) => {
-                Err(Larger::Fails(changes, format!("{name} is violated after {} steps", path.len() - 1)))
+        larger.dedup_by(|a, b| a.changes == b.changes);
+        let (count, mut otherwise) = (larger.len(), Larger::Unchecked("no constant can be made larger; give a .cfg with --larger".into()));
+        for (index, resized) in larger.into_iter().enumerate() {
+            let (conflicts, changes) = (if index + 1 < count { LARGER_CONFLICTS / 10 } else { LARGER_CONFLICTS }, resized.changes.join(", "));
+            match self.instance(Size::Larger, resized, constrained, Some(conflicts), sources) {
+                Ok(instance) => instances.push(instance),
+                Err(Fault::Violation(name, path)) => {
+                    otherwise = Larger::Fails(changes, format!("{name} is violated after {} steps", path.len() - 1));
+                    instances.truncate(1);
+                    break;
+                }
+                Err(Fault::Error(error)) if error.kind == ErrorKind::Incomplete => return Err(error.into()),
+                Err(Fault::Error(error)) => otherwise = Larger::Unchecked(format!("with {changes}: {error}")),
             }
-            Err(Fault::Error(error)) if error.kind == ErrorKind::Incomplete => return Err(error),
-            Err(Fault::Error(error)) => Err(Larger::Unchecked(format!("with {changes}: {error}"))),
-        })
+        }
+        let smaller = resizer.smaller(SMALL, sources);
+        instances.extend(smaller.and_then(|resized| self.instance(Size::Smaller, resized, constrained, None, sources).ok()));
+        Ok((instances, otherwise))
     }
 
-    /// Most lemmas show on a small instance, where the solver is much faster.
-    fn smaller_instance(&self, constrained: bool, sources: &mut Sources) -> Option<Instance> {
-        let mut model = Resizer::new(self.request.spec, self.request.config, &self.model).smaller(super::knob("SMALL", SMALL as f32) as u64, sources)?.model;
-        let goals = self.goals(&mut model, sources).ok()?;
-        Instance::new(Size::Smaller, model, &goals, constrained, FIRST_STATES / 4, &self.request.setup).ok()
-    }
-
-    fn attempt(
-        &mut self,
-        constrained: bool,
-        sources: &mut Sources,
-        observe: &mut dyn FnMut(Event),
-    ) -> Result<Draft, Fault> {
-        let (request, mut model) = (self.request, self.model.clone());
-        let goals = self.goals(&mut model, sources)?;
-        let mut instances = vec![Instance::new(Size::Given, model, &goals, constrained, FIRST_STATES, &request.setup)?];
-        let mut larger = self.larger_instance(constrained, sources)?.map(|(instance, config, changes)| {
-            instances.push(instance);
-            (config, changes)
-        });
-        instances.extend(self.smaller_instance(constrained, sources));
- let (mut evidence, mut random) = (Evidence::default(), Xoshiro256PlusPlus::seed_from_u64(request.setup.seed));
+    fn attempt(&mut self, constrained: bool, sources: &mut Sources, observe: &mut dyn FnMut(Event)) -> Result<Draft, Fault> {
+        let request = self.request;
+        let (mut instances, otherwise) = self.instances(constrained, sources)?;
+        let goals = self.goals(&mut instances[0].model, sources)?;
+let (mut evidence, mut random) = (Evidence::default(), Xoshiro256PlusPlus::seed_from_u64(request.setup.seed));
         for (index, instance) in instances.iter_mut().enumerate() {
             evidence.add_instance(&instance.model);
             evidence.add_reachable(index, instance.explore(0, &mut random)?);
-            if instance.size == Size::Smaller { continue; }
- let changes = larger.as_ref().ok().filter(|_| index > 0).map(|larger| larger.1.as_str());
+            let changes = (index > 0).then_some(instance.changes.as_str());
             observe(Event::Explored {
                 states: instance.states.len(),
                 exhaustive: instance.is_exhausted(),
-                larger: changes,
+                changes,
             });
         }
         evidence.settle();
@@ -177,7 +157,7 @@ impl Run<'_> {
             Survey::new(&instances[0].model, &goals, &instances[0].states, &is_defined, &mut evidence.vocabulary)?;
         let language = request.grammar.and_then(|grammar| grammar.language(&mut evidence.vocabulary));
         let own_shapes = evidence.vocabulary.shapes().len();
-        let goal = |name: &String| Lemma { text: name.clone(), clause: None, cost: 0.0, active: true, rounds: 0, failures: 0 };
+        let goal = |name: &String| Lemma { text: name.clone(), clause: None, cost: 0.0, active: true, rounds: 0 };
         let lemmas = [&self.types.formula.name].into_iter().chain(&self.safety).map(goal).collect_vec();
         let mut record = |event: Event| {
             match (&event, self.rounds.last_mut()) {
@@ -198,20 +178,28 @@ impl Run<'_> {
             survey,
             ladder: Ladder::new(language, request.only_grammar),
             searcher: None,
-            rounds: 0,
-            names: &self.names,
+            rounds: 0, failures: 0,
+ names: &self.names,
             sources,
             random,
             stop: request.setup.stop.clone(),
             observe: &mut record,
             explored: FIRST_STATES,
         };
-        let (is_stuck, stopped) = match solve(&mut inference, request, &mut larger) {
-            Ok(is_solved) => (!is_solved, None),
-            Err(Fault::Error(error)) if error.kind == ErrorKind::Incomplete => (false, Some(error)),
+        let mut solve = || {
+            for grammar in request.grammar.into_iter().chain(request.hints) {
+                grammar.hints().try_for_each(|(text, span)| inference.take_hint(text, span))?;
+            }
+            inference.solve_given()?.then(|| inference.solve_larger()).transpose()
+        };
+        let (is_stuck, stopped, larger) = match solve() {
+            Ok(larger) => (larger.is_none(), None, larger.unwrap_or(Err(None))),
+            Err(Fault::Error(error)) if error.kind == ErrorKind::Incomplete => (false, Some(error), Err(None)),
             Err(fault) => return Err(fault),
         };
-        if inference.searcher.is_none() {
+        let larger = larger.map(|index| &inference.instances[index]).map(|larger| (larger.config.clone(), larger.changes.clone()));
+        let larger = larger.map_err(|verdict| verdict.unwrap_or(otherwise));
+        if request.emit_grammar && inference.searcher.is_none() {
             inference.widen();
         }
         // A run that was cut short has not yet found out which lemmas it needs.
@@ -309,11 +297,11 @@ impl Run<'_> {
             checked => checked,
         };
         let larger = match draft.larger {
-            Err(larger) => larger,
-            Ok(_) if !checked.as_ref().is_ok_and(|checked| checked.outcome.counterexamples.is_empty()) => {
+            _ if !checked.as_ref().is_ok_and(|checked| checked.outcome.counterexamples.is_empty()) => {
                 Larger::Unchecked("there is no inductive invariant to check".into())
             }
-            Ok((_, changes)) if !self.request.larger_graph => Larger::Holds(changes, None),
+            Err(larger) => larger,
+ Ok((_, changes)) if !self.request.larger_graph => Larger::Holds(changes, None),
             Ok((config, changes)) => match self.check(&module, &config, Some(LARGER_CONFLICTS), sources) {
                 Ok(checked) if !checked.outcome.counterexamples.is_empty() => Larger::Fails(changes, "the invariant has CTIs".into()),
                 checked => Larger::Holds(changes, checked.ok().map(Box::new)),
@@ -334,56 +322,3 @@ impl Run<'_> {
     }
 }
 
-/// Infers on the instance, then on the larger one too. Returns false if it is stuck on the first.
-fn solve(
-    inference: &mut Inference,
-    request: &Request,
-    larger: &mut Result<(Config, String), Larger>,
-) -> Result<bool, Fault> {
-    for grammar in request.grammar.into_iter().chain(request.hints) {
-        grammar.hints().try_for_each(|(text, span)| inference.take_hint(text, span))?;
-    }
-    let of_size = |size| inference.instances.iter().position(|instance| instance.size == size);
-    let (smaller, larger_index) = (of_size(Size::Smaller), of_size(Size::Larger));
-    if let Some(smaller) = smaller {
-        inference.scope = vec![smaller];
-        if inference.strengthen(usize::MAX, MAX_ROUNDS / 2)? == Attempt::Proved {
-            inference.prune()?;
-        }
-        inference.scope = vec![0];
-    }
-    if inference.strengthen(usize::MAX, MAX_ROUNDS)? != Attempt::Proved {
-        return Ok(false);
-    }
-    inference.prune()?;
-    if inference.active().len() <= MAX_MERGED && inference.rounds <= 2 * MAX_MERGED && smaller.is_none() {
-        inference.merge()?;
-        inference.prune()?;
-    }
-    if let (Ok((_, changes)), Some(index)) = (&larger, larger_index) {
-        let (kept, support, rounds) = (inference.active(), inference.instances[0].support.clone(), inference.rounds);
-        inference.scope = vec![0, index];
-        let attempt = inference.strengthen(inference.ladder.climbed + LARGER_RUNGS, MAX_ROUNDS / 2)?;
-        let is_sampled = |index: usize| inference.instances[index].checker.doubt().is_some();
-        let failure = match attempt {
-            Attempt::Proved if is_sampled(index) && !is_sampled(0) => Some(Larger::Unchecked(format!("with {changes}, it could only be sampled"))),
-            Attempt::Proved => None,
-            Attempt::Undecided => Some(Larger::Unchecked(format!("with {changes}, the SAT solver used up its budget"))),
-            Attempt::Stuck => Some(Larger::Fails(changes.clone(), "no lemmas were found that exclude its CTIs".into())),
-        };
-        if let Some(failure) = failure {
-            (*larger, inference.scope, inference.instances[0].support) = (Err(failure), vec![0], support);
-            inference.lemmas.iter_mut().enumerate().for_each(|(index, lemma)| lemma.active = kept.contains(&LemmaId(index)));
-        } else if inference.rounds > rounds {
-            inference.prune()?;
-        }
-    }
-    let to = inference.needed().len() - inference.goals;
- (inference.observe)(Event::Pruned { to });
-    Ok(true)
-}
-
-/// A constant's new value, cut short if it is long.
-fn brief(change: &str) -> String {
-    if change.len() > 60 { format!("{} ...", &change[..change.floor_char_boundary(40)]) } else { change.to_owned() }
-}

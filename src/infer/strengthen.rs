@@ -16,7 +16,7 @@ use super::search::{Found, Round, Searcher};
 use super::slice::slice;
 use super::vocabulary::Clause;
 use super::walk::Fault;
-use super::{Event, Names, State};
+use super::{Event, Names, Size, State};
 use crate::diagnostic::{Diagnostic, ErrorKind, Result, Sources};
 use crate::explore::Stop;
 use crate::induct::{Cti, LemmaId, Step};
@@ -40,6 +40,8 @@ const HINT_COST: f32 = 1.0;
 
 /// The rounds between two checks of whether some of the lemmas already suffice.
 const REVIEW: usize = 8;
+/// The fruitless searches after which a language is widened. The widest is given ten times as many.
+const MAX_FAILURES: usize = 3;
 /// The rounds before the first restart. Each stint is a third longer than the last.
 const FIRST_STINT: usize = 30;
 const RESTARTS_PER_LANGUAGE: usize = 3;
@@ -52,8 +54,7 @@ pub struct Lemma {
     pub active: bool,
  /// The rounds spent on supporting it since it was last adopted.
  pub rounds: usize,
- /// How often the search for its support has run out of steps.
- pub failures: usize,
+ 
 }
 
 /// How an attempt to prove everything ended.
@@ -79,7 +80,9 @@ pub struct Inference<'a> {
     pub ladder: Ladder,
     pub searcher: Option<Searcher>,
     pub rounds: usize,
-    pub names: &'a Names,
+ /// The searches in this language that ran out of steps.
+ pub failures: usize,
+ pub names: &'a Names,
     pub sources: &'a mut Sources,
     pub random: Xoshiro256PlusPlus,
     pub stop: Stop,
@@ -125,19 +128,33 @@ impl Inference<'_> {
         })
     }
 
+    /// Tries to prove a node from the active lemmas, starting from its proof on another instance. A proof is recorded.
+    pub fn ask(&mut self, index: usize, node: Node, near: &[State]) -> Result<Step> {
+        self.stop.check()?;
+        let (assumed, known) = (self.assumed(), self.instances.iter().find_map(|other| other.support.get(&node).cloned()));
+        let instance = &mut self.instances[index];
+        if let Some(support) = known { instance.checker.suggest(node.0, node.1, &support); }
+        let step = instance.checker.consecution(&assumed, node.0, node.1, near)?;
+        if let Step::Holds(support) = &step {
+            instance.support.insert(node, support.clone());
+        }
+        Ok(step)
+    }
+
     /// Proves the goals on the instances in scope, in languages up to the `highest`, within about `rounds`.
     pub fn strengthen(&mut self, highest: usize, rounds: usize) -> Result<Attempt, Fault> {
         let (mut stint, mut restarts, last) = (super::knob("STINT", FIRST_STINT as f32) as usize, 0, self.rounds + rounds);
         let (mut restart, mut review) = (self.rounds + stint, self.rounds + REVIEW);
         // Lemmas that came from another instance are replaced, not propped up.
-        if self.scope != [0] || self.rounds > 0 {
-            self.restart()?;
-        }
+        if self.rounds > 0 && !self.restart()? { return Ok(Attempt::Undecided); }
         loop {
             self.stop.check()?;
             if self.rounds >= last {
                 return Ok(Attempt::Stuck);
-            } else if self.rounds >= restart {
+            } else if self.failures >= MAX_FAILURES {
+ if !(self.ladder.climbed < highest && self.widen()) && self.failures >= 10 * MAX_FAILURES { return Ok(Attempt::Stuck); }
+ }
+ if self.rounds >= restart {
                 (stint, restarts) = (stint + stint / 3, restarts + 1);
                 restart = self.rounds + stint;
                 self.restart()?;
@@ -154,11 +171,14 @@ impl Inference<'_> {
                 2 => needed.sort_by_key(|a| std::cmp::Reverse(a.0)),
                 _ => {}
             }
-            let Some((index, node)) = self.open_node(&needed) else { return Ok(Attempt::Proved) };
-            let (assumed, instance) = (self.assumed(), &mut self.instances[index]);
-            let near = instance.some_states(super::knob("CTIS", CTIS_PER_ROUND as f32) as usize, &mut self.random);
-            match instance.checker.consecution(&assumed, node.0, node.1, &near)? {
-                Step::Holds(support) => _ = instance.support.insert(node, support),
+            let Some((index, node)) = self.open_node(&needed) else {
+                let changes = self.scope.last().filter(|&&index| index > 0).map(|&index| self.instances[index].changes.as_str());
+                (self.observe)(Event::Proved { lemmas: needed.len() - self.goals, changes });
+                return Ok(Attempt::Proved);
+            };
+            let near = self.instances[index].some_states(super::knob("CTIS", CTIS_PER_ROUND as f32) as usize, &mut self.random);
+            match self.ask(index, node, &near)? {
+                Step::Holds(_) => {}
                 Step::Unknown => return Ok(Attempt::Undecided),
                 Step::Ctis(ctis) => {
                     if let Some(cti) = self.round(index, node, &ctis)?
@@ -196,9 +216,9 @@ impl Inference<'_> {
         while let Some(searcher) = &mut self.searcher {
             let target = round.left.trailing_zeros() as usize;
             let rivals = searcher.exclude(&mut self.evidence, &mut round, &self.stop)?;
-            if rivals.is_empty() && round.gave_up && !self.is_goal(goal) && self.lemmas[goal.0].failures == 0 {
+            if rivals.is_empty() && round.gave_up && !self.is_goal(goal) {
                 // Not finding a lemma is no proof that there is none, so nothing is conceded yet.
-                self.lemmas[goal.0].failures += 1;
+                self.failures += 1;
                 self.penalise(goal, 1.0);
                 self.retract(goal, "no candidate was found that supports it");
                 break;
@@ -282,7 +302,7 @@ impl Inference<'_> {
                 .iter_mut()
                 .zip(&formulas)
                 .for_each(|(instance, formula)| _ = instance.checker.add(&instance.model, formula));
-            self.lemmas.push(Lemma { text, clause: clause.clone(), cost, active: false, rounds: 0, failures: 0 });
+            self.lemmas.push(Lemma { text, clause: clause.clone(), cost, active: false, rounds: 0 });
         }
         let mut is_good = !excluded.is_some_and(|(instance, state)| self.instances[instance].checker.holds(id, state));
         for index in 0..self.instances.len() {
@@ -354,11 +374,11 @@ impl Inference<'_> {
         Ok(true)
     }
 
-    /// Explores each instance up to `budget` states.
+    /// Explores the given instance and the largest up to `budget` states.
     pub fn explore(&mut self, budget: usize) -> Result<(), Fault> {
         self.explored = budget;
-        for index in 0..self.instances.len() {
-            let states = match self.instances[index].explore(budget, &mut self.random) {
+        for index in (0..self.instances.len().min(2)).filter(|&index| self.instances[index].size != Size::Smaller).collect_vec() {
+ let states = match self.instances[index].explore(budget, &mut self.random) {
                 // What goes wrong on the larger instance shows when its CTIs cannot be excluded.
                 Err(Fault::Violation(..)) if index > 0 => continue,
                 states => states?,
@@ -403,7 +423,9 @@ impl Inference<'_> {
         let predicates =
             language.families.iter().flat_map(|family| &family.offers).unique_by(|offer| offer.shape).count();
         (self.observe)(Event::Language { mined: language.mined, predicates, literals: language.max_literals });
-        self.evidence.take_back_concessions();
+        self.failures = 0;
+ self.evidence.penalties.values_mut().for_each(|penalty| *penalty /= 4.0);
+ self.evidence.take_back_concessions();
         self.evidence.catch_up();
         self.searcher = Some(Searcher::new(language, steps, &self.evidence.vocabulary));
         true

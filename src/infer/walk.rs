@@ -6,7 +6,7 @@
 use ahash::AHashMap;
 use itertools::Itertools;
 use rand::rngs::Xoshiro256PlusPlus;
-use rand::seq::IndexedRandom;
+use rand::seq::{IndexedRandom, SliceRandom};
 use rand::{RngExt, SeedableRng};
 
 use super::novelty::Novelty;
@@ -22,6 +22,9 @@ use crate::value::Value;
 const MAX_INITIAL_STATES_SEEN: usize = 200_000;
 const MAX_DEPTH: u32 = 200;
 const MAX_WALK: u32 = 24;
+/// The share of walks that follow novelty instead of chance, and the successors that each of their steps keeps.
+const SCOUTING: f64 = 0.85;
+const MAX_SCOUTED: usize = 4;
 const WEIGHTS: [f64; 6] = [0.01, 0.1, 1.0, 1.0, 1.0, 5.0];
 
 /// What went wrong in a reachable state.
@@ -44,6 +47,7 @@ struct Visit {
     depth: u32,
     /// It satisfies the constraint, where that is assumed.
     continues: bool,
+ scouted: bool,
 }
 
 /// The states found from some starting states.
@@ -61,6 +65,13 @@ pub struct Region {
 }
 
 impl Region {
+    fn note_novelty(&mut self, random: &mut Xoshiro256PlusPlus) {
+        for (number, visit) in self.visits.iter().enumerate().skip(self.met).filter(|(_, visit)| visit.continues) {
+            self.novelty.meet(number, &visit.state, random);
+        }
+        self.met = self.visits.len();
+    }
+
     pub fn states(&self) -> impl ExactSizeIterator<Item = &State> {
         self.visits.iter().map(|visit| &visit.state)
     }
@@ -157,10 +168,7 @@ impl Walker {
  region.by_family.resize(self.families.len(), Vec::new());
         while !region.exhaustive && region.starts > 0 && region.visits.len() < budget && steps < 4 * budget {
             self.stop.check()?;
-            for (number, visit) in region.visits.iter().enumerate().skip(region.met).filter(|(_, visit)| visit.continues) {
-                region.novelty.meet(number, &visit.state, &mut self.random);
-            }
-            region.met = region.visits.len();
+            region.note_novelty(&mut self.random);
             let resumed = match self.random.random_range(0..10) {
                 0 => None,
                 // After a random action, not a random state, so that the rare ones are not drowned out.
@@ -168,6 +176,10 @@ impl Walker {
                 _ => region.novelty.pick(&mut self.random),
             };
             let mut at = resumed.unwrap_or_else(|| self.random.random_range(0..region.starts));
+            if self.random.random_bool(super::knob("SCOUT", SCOUTING as f32) as f64) {
+                steps += self.scout(region, at)?;
+                continue;
+            }
             let weights =
                 (0..self.families.len()).map(|_| *WEIGHTS.choose(&mut self.random).unwrap_or(&1.0)).collect_vec();
             steps += 1;
@@ -184,6 +196,28 @@ impl Walker {
             }
         }
         Ok(())
+    }
+
+    /// Keeps the successors that are new in outline, and goes on from one of them. Returns the states that it expanded.
+    fn scout(&mut self, region: &mut Region, mut at: usize) -> Result<usize, Fault> {
+        let mut successors = Successors::default();
+        for expanded in 1..MAX_WALK as usize {
+            let visit = &mut region.visits[at];
+            if !visit.continues || visit.depth >= MAX_DEPTH || std::mem::replace(&mut visit.scouted, true) {
+                return Ok(expanded);
+            }
+            self.next.expand(&mut self.evaluator, &visit.state, &mut successors)?;
+            let (mut states, known) = (successors.iter().map(|(_, state)| state).collect_vec(), region.visits.len());
+            states.shuffle(&mut self.random);
+            for state in states {
+                if region.visits.len() < known + MAX_SCOUTED && region.novelty.of(state) > 0 {
+                    self.visit(region, state, Some(at))?;
+                    region.note_novelty(&mut self.random);
+                }
+            }
+            at = if region.visits.len() > known { known } else { at };
+        }
+        Ok(MAX_WALK as usize)
     }
 
     /// A random successor other than the state itself, and its action family.
@@ -236,7 +270,7 @@ impl Walker {
         }
         let depth = parent.map_or(0, |parent| region.visits[parent].depth + 1);
         region.seen.insert(state.to_vec(), region.visits.len());
-        region.visits.push(Visit { state: state.to_vec(), parent, depth, continues });
+        region.visits.push(Visit { state: state.to_vec(), parent, depth, continues, scouted: false });
         Ok(region.visits.len() - 1)
     }
 }

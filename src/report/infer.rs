@@ -16,12 +16,12 @@ use crate::infer::{Event, Findings, Larger, Size};
 pub fn progress(event: &Event, elapsed: Duration, sources: &Sources) -> String {
     let count = |count: usize, noun: &str| counted(count as u64, noun);
     let line = match *event {
-        Event::Explored { states, exhaustive, larger } => {
+        Event::Explored { states, exhaustive, changes } => {
             let extent = if exhaustive { "Explored all" } else { "Sampled" };
             format!(
                 "{extent} {}{}",
                 count(states, "reachable state"),
-                larger.map(|changes| format!(" with {changes}")).unwrap_or_default()
+                changes.map(|changes| format!(" with {changes}")).unwrap_or_default()
             )
         }
         Event::Language { mined, predicates, literals } => {
@@ -37,7 +37,7 @@ pub fn progress(event: &Event, elapsed: Duration, sources: &Sources) -> String {
         }
         Event::Added { name, text, excluded } => return format!("{:9}{name} eliminates {excluded}: {text}", ""),
         Event::Retracted { name, why } => return format!("{:9}{name} is retracted: {why}", ""),
-        Event::Pruned { to } => format!("The proof needs {}", count(to, "lemma")),
+        Event::Proved { lemmas, changes } => format!("Proved from {}{}", count(lemmas, "lemma"), changes.map(|changes| format!(" with {changes}")).unwrap_or_default()),
         Event::Restarted { from, to } => format!("Starting over from the {to} of {} that prove each other", count(from, "lemma")),
  Event::AssumingConstraint => "Starting again, with the CONSTRAINT assumed".to_owned(),
         Event::Warning(warning) => return warning_text(warning, sources),

@@ -65,7 +65,7 @@ pub fn family(survey: &Survey, vocabulary: &mut Vocabulary, reach: Reach, max_va
     miner.project();
     miner.tidy();
     // Each pair comes in four signs, and under several quantifiers.
-    let paired = (reach.paired / (4 * scopes.len())).isqrt().clamp(6, MAX_PAIRED);
+    let paired = (reach.paired / (8 * scopes.len())).max(8);
     let quantified = scopes.iter().flat_map(|scope| miner.quantify(scope, paired)).collect_vec();
     miner.atoms.extend(quantified);
     miner.tidy();
@@ -144,7 +144,10 @@ impl Miner<'_> {
                 .iter()
                 .flat_map(|(literal, weight)| signed(literal).map(|one| (vec![one], *weight)))
                 .collect_vec();
-            for [a, b] in about.iter().filter(|(literal, _)| self.reads_state(literal)).take(paired).array_combinations() {
+            let stateful = about.iter().filter(|(literal, _)| self.reads_state(literal)).take(MAX_PAIRED).collect_vec();
+            let covers = |[a, b]: &[&&&(Literal, f32); 2]| a.0.args.iter().chain(&b.0.args).unique().count() == scope.len();
+            let pairs = stateful.iter().array_combinations().filter(covers);
+            for [a, b] in pairs.sorted_by(|[a, b], [c, d]| (a.1 + b.1).total_cmp(&(c.1 + d.1))).take(paired) {
                 let both = signed(&a.0).into_iter().cartesian_product(signed(&b.0));
                 bodies.extend(both.map(|(first, second)| (vec![first, second], a.1 + b.1 + 0.36)));
             }
