@@ -100,7 +100,7 @@ pub fn run(args: &Args, context: &mut Context) -> Result<Report, Failure> {
         emit_grammar: args.emit_grammar.is_some(),
         hints: hints.as_ref(),
         larger: larger.as_ref(),
- larger_graph: prover.is_some(),
+        larger_graph: prover.is_some(),
         setup: Setup {
             seed: args.seed,
             stop: context.stop.clone(),

@@ -3,11 +3,11 @@
 //! Most are reachable. The others are *conceded*: successors of a state that no candidate of the current language
 //! excludes, so that any inductive invariant in that language holds in them too. A wider language takes them back.
 
-use ahash::AHashMap;
+use ahash::{AHashMap, AHashSet};
 
 use super::State;
 use super::table::{Binding, Block, BlockView, Reader};
-use super::vocabulary::{Clause, ShapeId, Vocabulary};
+use super::vocabulary::{Body, Clause, Language, ShapeId, Vocabulary};
 use crate::model::Model;
 
 /// Most candidates fail in the first block, so it is small.
@@ -30,8 +30,9 @@ struct Pile {
 pub struct Evidence {
     pub vocabulary: Vocabulary,
     /// What is added to the cost of a clause that has been tried, and did not work out.
- pub penalties: AHashMap<Clause, f32>,
- readers: Vec<Reader>,
+    pub penalties: AHashMap<Clause, f32>,
+    learnt: AHashSet<ShapeId>,
+    readers: Vec<Reader>,
     piles: Vec<Pile>,
 }
 
@@ -47,12 +48,25 @@ impl Evidence {
         self.readers.push(Reader::new(model));
     }
 
-    /// To be called when the vocabulary has grown.
-    pub fn catch_up(&mut self) {
-        self.readers.iter_mut().for_each(|reader| reader.catch_up(&self.vocabulary));
+    /// Makes the predicates of a language readable.
+    pub fn learn(&mut self, language: &Language) {
+        let mut open: Vec<ShapeId> =
+            language.families.iter().flat_map(|family| &family.offers).map(|offer| offer.shape).collect();
+        let mut new = Vec::new();
+        while let Some(id) = open.pop() {
+            if self.learnt.insert(id) {
+                new.push(id);
+                if let Body::Any(_, parts) = &self.vocabulary.shape(id).body {
+                    open.extend(parts.iter().map(|part| part.shape));
+                }
+            }
+        }
+        self.readers.iter_mut().for_each(|reader| reader.catch_up(&self.vocabulary, &new));
     }
 
-    pub fn reader(&self) -> &Reader { &self.readers[0] }
+    pub fn reader(&self) -> &Reader {
+        &self.readers[0]
+    }
 
     /// Has the predicate failed to evaluate in some state?
     pub fn is_partial(&self, shape: ShapeId) -> bool {

@@ -7,9 +7,9 @@ use rand::seq::{IndexedRandom, SliceRandom};
 
 use super::walk::{Fault, Region, Walker};
 use super::{Goals, Size, State};
+use crate::induct::instances::Instance as Resized;
 use crate::induct::{Checker, LemmaId, Setup};
 use crate::model::Model;
-use crate::induct::instances::Instance as Resized;
 use itertools::Itertools;
 use tla_grammar::config::Config;
 
@@ -21,10 +21,10 @@ pub type Support = BTreeMap<Node, Vec<LemmaId>>;
 
 pub struct Instance {
     pub size: Size,
- /// How it differs from the given instance.
- pub changes: String,
- pub config: Config,
- pub model: Model,
+    /// How it differs from the given instance.
+    pub changes: String,
+    pub config: Config,
+    pub model: Model,
     pub checker: Checker,
     pub walker: Walker,
     region: Region,
@@ -37,20 +37,33 @@ pub struct Instance {
 
 impl Instance {
     /// Explores about `budget` states. The safety properties are the first lemmas.
-    pub fn new(size: Size, resized: Resized,
+    pub fn new(
+        size: Size,
+        resized: Resized,
         goals: &Goals,
         constrained: bool,
         budget: usize,
         setup: &Setup,
     ) -> Result<Instance, Fault> {
         let Resized { model, config, changes } = resized;
- let changes = changes.iter().map(|change| brief(change)).join(", ");
- let mut walker = Walker::new(&model, goals, constrained, setup.seed, &setup.stop)?;
+        let changes = changes.iter().map(|change| brief(change)).join(", ");
+        let mut walker = Walker::new(&model, goals, constrained, setup.seed, &setup.stop)?;
         let region = walker.reachable(budget)?;
         let mut checker = Checker::new(&model, &goals.type_invariant, setup)?;
         checker.assume_constraint(constrained);
         goals.safety.iter().for_each(|formula| _ = checker.add(&model, formula));
-        Ok(Instance { size, changes, config, model, checker, walker, region, states: Vec::new(), fitting: Vec::new(), support: Support::new() })
+        Ok(Instance {
+            size,
+            changes,
+            config,
+            model,
+            checker,
+            walker,
+            region,
+            states: Vec::new(),
+            fitting: Vec::new(),
+            support: Support::new(),
+        })
     }
 
     pub fn is_exhausted(&self) -> bool {
@@ -63,7 +76,7 @@ impl Instance {
         let mut new: Vec<State> = self.region.states().skip(self.states.len()).cloned().collect();
         self.states.extend_from_slice(&new);
         self.fitting.extend(new.iter().filter(|state| self.checker.fits(state)).cloned());
- new.shuffle(random);
+        new.shuffle(random);
         Ok(new)
     }
 

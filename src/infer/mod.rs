@@ -63,28 +63,59 @@ pub struct Request<'a> {
     /// The larger instance, if it is not to be made up.
     pub larger: Option<&'a Config>,
     /// Check the written module on the larger instance too, for its proof graph.
- pub larger_graph: bool,
- pub setup: Setup,
+    pub larger_graph: bool,
+    pub setup: Setup,
 }
 
 /// What a run is doing.
 pub enum Event<'a> {
-    Explored { states: usize, exhaustive: bool, changes: Option<&'a str> },
-    Language { mined: bool, predicates: usize, literals: usize },
-    Round { number: usize, ctis: usize, goal: &'a str, action: &'a str, size: Size },
-    Added { name: &'a str, text: &'a str, excluded: usize },
-    Retracted { name: &'a str, why: &'a str },
-    
+    Explored {
+        states: usize,
+        exhaustive: bool,
+        changes: Option<&'a str>,
+    },
+    Language {
+        mined: bool,
+        predicates: usize,
+        literals: usize,
+    },
+    Round {
+        number: usize,
+        ctis: usize,
+        goal: &'a str,
+        action: &'a str,
+        size: Size,
+    },
+    Added {
+        name: &'a str,
+        text: &'a str,
+        excluded: usize,
+    },
+    Retracted {
+        name: &'a str,
+        why: &'a str,
+    },
+
     /// Only the lemmas that prove each other are kept.
- Restarted { from: usize, to: usize },
- Proved { lemmas: usize, changes: Option<&'a str> },
- AssumingConstraint,
+    Restarted {
+        from: usize,
+        to: usize,
+    },
+    Proved {
+        lemmas: usize,
+        changes: Option<&'a str>,
+    },
+    AssumingConstraint,
     Warning(&'a Diagnostic),
 }
 
 /// Which instance.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Size { Smaller, Given, Larger }
+pub enum Size {
+    Smaller,
+    Given,
+    Larger,
+}
 
 pub enum Outcome {
     /// A goal is false in a reachable state, or the spec cannot be run.
@@ -132,7 +163,7 @@ pub struct Round {
 
 pub enum Larger {
     /// How the instance differs, and the check of the module's text on it if that was asked for.
- Holds(String, Option<Box<Checked>>),
+    Holds(String, Option<Box<Checked>>),
     /// How the instance differs, and what goes wrong.
     Fails(String, String),
     /// Why not.
@@ -162,6 +193,3 @@ impl Names {
         self.is_defined(name) || self.model_values.contains(name)
     }
 }
-
-// KNOB
-pub fn knob(name: &str, default: f32) -> f32 { std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(default) }

@@ -44,14 +44,19 @@ fn mix(kind: u64, content: u64) -> u64 {
 /// Numbers count from `least`.
 fn outline(value: Value, least: i64) -> u64 {
     let each = |values: &[Value]| {
-        let least = values.iter().filter_map(|value| if let View::Int(number) = value.view() { Some(number) } else { None }).min();
+        let least = values
+            .iter()
+            .filter_map(|value| if let View::Int(number) = value.view() { Some(number) } else { None })
+            .min();
         values.iter().map(|&value| outline(value, least.unwrap_or(0))).collect_vec()
     };
     let in_order = |kind, parts: Vec<u64>| parts.into_iter().fold(kind, mix);
     deeper(|| match value.view() {
         View::Int(number) => mix(1, number.saturating_sub(least).clamp(-FAR, FAR) as u64),
         View::Model(name) if name.ends_with(|last: char| last.is_ascii_digit()) => 2,
-        View::Set(items) => in_order(items.len().min(2 * FAR as usize) as u64, each(items).into_iter().sorted().dedup().collect()),
+        View::Set(items) => {
+            in_order(items.len().min(2 * FAR as usize) as u64, each(items).into_iter().sorted().dedup().collect())
+        }
         View::Seq(items) => in_order(7, each(items)),
         View::Function { keys, values } if keys[0].is_model() || keys[0].is_container() => {
             // Which entries are equal, and which mention their own key, survives any renaming.
@@ -71,14 +76,16 @@ impl Novelty {
     pub fn meet(&mut self, number: usize, state: &[Value], random: &mut Xoshiro256PlusPlus) {
         if self.pairs.is_empty() {
             let all = (0..state.len()).flat_map(|a| (a..state.len()).map(move |b| (a, b))).collect_vec();
-            self.pairs = all.sample(random, MAX_PAIRS).map(|&variables| Pair { variables, ..Pair::default() }).collect();
+            self.pairs =
+                all.sample(random, MAX_PAIRS).map(|&variables| Pair { variables, ..Pair::default() }).collect();
         }
         let outlines = self.outlines(state);
         for pair in &mut self.pairs {
-            let place = *pair.places.entry((outlines[pair.variables.0], outlines[pair.variables.1])).or_insert_with(|| {
-                pair.cells.push(Cell { state: number, met: 0 });
-                pair.cells.len() - 1
-            });
+            let place =
+                *pair.places.entry((outlines[pair.variables.0], outlines[pair.variables.1])).or_insert_with(|| {
+                    pair.cells.push(Cell { state: number, met: 0 });
+                    pair.cells.len() - 1
+                });
             pair.cells[place].met += 1;
         }
     }
@@ -90,13 +97,17 @@ impl Novelty {
     /// The cells that `state` would open.
     pub fn of(&mut self, state: &[Value]) -> usize {
         let outlines = self.outlines(state);
-        self.pairs.iter().filter(|pair| !pair.places.contains_key(&(outlines[pair.variables.0], outlines[pair.variables.1]))).count()
+        self.pairs
+            .iter()
+            .filter(|pair| !pair.places.contains_key(&(outlines[pair.variables.0], outlines[pair.variables.1])))
+            .count()
     }
 
     pub fn pick(&mut self, random: &mut Xoshiro256PlusPlus) -> Option<usize> {
         let pair = random.random_range(0..self.pairs.len().max(1));
         let cells = &mut self.pairs.get_mut(pair)?.cells;
-        let place = (0..TOURNAMENT).map(|_| random.random_range(0..cells.len())).min_by_key(|&place| cells[place].met)?;
+        let place =
+            (0..TOURNAMENT).map(|_| random.random_range(0..cells.len())).min_by_key(|&place| cells[place].met)?;
         cells[place].met += 1;
         Some(cells[place].state)
     }

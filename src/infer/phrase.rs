@@ -120,9 +120,11 @@ impl<'a> Phraser<'a> {
         self.quantified(&sorts, &literals, true).text
     }
 
-    /// Moves a literal's own `\A`s to the front, unless there is an `\E` below them. 
+    /// Moves a literal's own `\A`s to the front, unless there is an `\E` below them.
     fn hoist(&self, literal: &Literal, sorts: &mut Vec<SortId>, literals: &mut Vec<Literal>) {
-        let is_universal = |inner: &Literal| inner.positive || !matches!(self.vocabulary.shape(inner.shape).body, Body::Any(Some(_), _));
+        let is_universal = |inner: &Literal| {
+            inner.positive || !matches!(self.vocabulary.shape(inner.shape).body, Body::Any(Some(_), _))
+        };
         match &self.vocabulary.shape(literal.shape).body {
             Body::Any(Some(sort), inner) if literal.positive && inner.iter().all(is_universal) => {
                 let new = sorts.len() as Variable;
@@ -178,7 +180,10 @@ impl<'a> Phraser<'a> {
                 'm' => "m".into(),
                 'n' if places.len() == 1 => "nijk".into(),
                 'n' => "ijkl".into(),
-                _ => (letter..).take(5).filter(|next| next.is_ascii_alphabetic() && (*next == letter || !"loO".contains(*next))).collect(),
+                _ => (letter..)
+                    .take(5)
+                    .filter(|next| next.is_ascii_alphabetic() && (*next == letter || !"loO".contains(*next)))
+                    .collect(),
             };
             let usual = [lettered(&run), numbered(letter.into()), lettered("ijkxyzwu")];
             let mut choices =

@@ -6,8 +6,8 @@
 use itertools::Itertools;
 
 use super::search::Round;
-use super::{Event, State};
 use super::strengthen::Inference;
+use super::{Event, State};
 use crate::diagnostic::Result;
 use crate::induct::{LemmaId, Step};
 
@@ -51,7 +51,9 @@ impl Inference<'_> {
             let mut round = Round::new(0, !0, states);
             for found in searcher.exclude_more(&mut self.evidence, &mut round, required, &self.stop)? {
                 let before = self.active();
-                let Some(new) = self.adopt(self.phrase(&found.clause), Some(found.clause), found.cost, None)? else { continue };
+                let Some(new) = self.adopt(self.phrase(&found.clause), Some(found.clause), found.cost, None)? else {
+                    continue;
+                };
                 if before.contains(&new) {
                     continue;
                 }
@@ -63,7 +65,10 @@ impl Inference<'_> {
                 if self.active().len() < before.len() {
                     break;
                 }
-                self.lemmas.iter_mut().enumerate().for_each(|(index, lemma)| lemma.active = before.contains(&LemmaId(index)));
+                self.lemmas
+                    .iter_mut()
+                    .enumerate()
+                    .for_each(|(index, lemma)| lemma.active = before.contains(&LemmaId(index)));
                 self.instances[0].support = support;
             }
         }
@@ -73,7 +78,8 @@ impl Inference<'_> {
     fn ctis_without(&mut self, lemma: LemmaId, count: usize) -> Result<Vec<State>> {
         let assumed = self.assumed().into_iter().filter(|&other| other != lemma).collect_vec();
         let instance = &mut self.instances[0];
-        let users = instance.support.iter().filter(|(node, support)| support.contains(&lemma) && assumed.contains(&node.0));
+        let users =
+            instance.support.iter().filter(|(node, support)| support.contains(&lemma) && assumed.contains(&node.0));
         for (goal, family) in users.map(|(node, _)| *node).collect_vec() {
             let near = instance.some_states(count, &mut self.random);
             if let Step::Ctis(ctis) = instance.checker.consecution(&assumed, goal, family, &near)? {
@@ -91,10 +97,10 @@ impl Inference<'_> {
         let survived = self.reprove();
         if survived != Ok(true) {
             // What was proved with fewer lemmas stays proved.
- before.into_iter().for_each(|lemma| self.lemmas[lemma.0].active = true);
+            before.into_iter().for_each(|lemma| self.lemmas[lemma.0].active = true);
             self.instances.iter_mut().zip(supports).for_each(|(instance, support)| instance.support.extend(support));
- }
- survived
+        }
+        survived
     }
 
     /// Keeps only the lemmas that, given the goals, prove each other. The others may be chosen again, but those that
@@ -113,8 +119,10 @@ impl Inference<'_> {
             }
         }
         let (from, to) = (before.len() - self.goals, self.active().len() - self.goals);
-        if to < from { (self.observe)(Event::Restarted { from, to }); }
- Ok(true)
+        if to < from {
+            (self.observe)(Event::Restarted { from, to });
+        }
+        Ok(true)
     }
 
     fn reprove(&mut self) -> Result<bool> {

@@ -13,7 +13,9 @@ use super::mine::Survey;
 use super::phrase::identifiers;
 use super::strengthen::{FIRST_STATES, Inference, Lemma};
 use super::walk::Fault;
-use super::{Checked, Event, Findings, Goals, Larger, Module, Names, Outcome, Request, Round, Size, behaviour, grammar};
+use super::{
+    Checked, Event, Findings, Goals, Larger, Module, Names, Outcome, Request, Round, Size, behaviour, grammar,
+};
 use crate::diagnostic::{Diagnostic, ErrorKind, Result, Sources};
 use crate::eval::{self, Evaluator};
 use crate::explore::checks::check_constant_formulas;
@@ -100,7 +102,14 @@ impl Run<'_> {
         Ok(Goals { type_invariant: self.types.in_instance(model, sources)?, safety })
     }
 
-    fn instance(&self, size: Size, mut resized: Resized, constrained: bool, conflicts: Option<u32>, sources: &mut Sources) -> Result<Instance, Fault> {
+    fn instance(
+        &self,
+        size: Size,
+        mut resized: Resized,
+        constrained: bool,
+        conflicts: Option<u32>,
+        sources: &mut Sources,
+    ) -> Result<Instance, Fault> {
         let goals = self.goals(&mut resized.model, sources)?;
         let states = if size == Size::Smaller { FIRST_STATES / 4 } else { FIRST_STATES };
         Instance::new(size, resized, &goals, constrained, states, &Setup { conflicts, ..self.request.setup.clone() })
@@ -113,13 +122,19 @@ impl Run<'_> {
         let mut instances = vec![self.instance(Size::Given, given, constrained, None, sources)?];
         let resizer = Resizer::new(spec, config, &self.model);
         let mut larger = match self.request.larger {
-            Some(config) => vec![Resized { config: config.clone(), model: Model::new(spec, config)?, changes: vec!["the --larger .cfg".into()] }],
+            Some(config) => vec![Resized {
+                config: config.clone(),
+                model: Model::new(spec, config)?,
+                changes: vec!["the --larger .cfg".into()],
+            }],
             None => resizer.larger(sources).into_iter().chain(resizer.one_larger(sources)).collect(),
         };
         larger.dedup_by(|a, b| a.changes == b.changes);
-        let (count, mut otherwise) = (larger.len(), Larger::Unchecked("no constant can be made larger; give a .cfg with --larger".into()));
+        let (count, mut otherwise) =
+            (larger.len(), Larger::Unchecked("no constant can be made larger; give a .cfg with --larger".into()));
         for (index, resized) in larger.into_iter().enumerate() {
-            let (conflicts, changes) = (if index + 1 < count { LARGER_CONFLICTS / 10 } else { LARGER_CONFLICTS }, resized.changes.join(", "));
+            let (conflicts, changes) =
+                (if index + 1 < count { LARGER_CONFLICTS / 10 } else { LARGER_CONFLICTS }, resized.changes.join(", "));
             match self.instance(Size::Larger, resized, constrained, Some(conflicts), sources) {
                 Ok(instance) => instances.push(instance),
                 Err(Fault::Violation(name, path)) => {
@@ -132,24 +147,26 @@ impl Run<'_> {
             }
         }
         let smaller = resizer.smaller(SMALL, sources);
-        instances.extend(smaller.and_then(|resized| self.instance(Size::Smaller, resized, constrained, None, sources).ok()));
+        instances
+            .extend(smaller.and_then(|resized| self.instance(Size::Smaller, resized, constrained, None, sources).ok()));
         Ok((instances, otherwise))
     }
 
-    fn attempt(&mut self, constrained: bool, sources: &mut Sources, observe: &mut dyn FnMut(Event)) -> Result<Draft, Fault> {
+    fn attempt(
+        &mut self,
+        constrained: bool,
+        sources: &mut Sources,
+        observe: &mut dyn FnMut(Event),
+    ) -> Result<Draft, Fault> {
         let request = self.request;
         let (mut instances, otherwise) = self.instances(constrained, sources)?;
         let goals = self.goals(&mut instances[0].model, sources)?;
-let (mut evidence, mut random) = (Evidence::default(), Xoshiro256PlusPlus::seed_from_u64(request.setup.seed));
+        let (mut evidence, mut random) = (Evidence::default(), Xoshiro256PlusPlus::seed_from_u64(request.setup.seed));
         for (index, instance) in instances.iter_mut().enumerate() {
             evidence.add_instance(&instance.model);
             evidence.add_reachable(index, instance.explore(0, &mut random)?);
             let changes = (index > 0).then_some(instance.changes.as_str());
-            observe(Event::Explored {
-                states: instance.states.len(),
-                exhaustive: instance.is_exhausted(),
-                changes,
-            });
+            observe(Event::Explored { states: instance.states.len(), exhaustive: instance.is_exhausted(), changes });
         }
         evidence.settle();
         let is_defined = |name: &str| self.names.is_defined(name);
@@ -171,15 +188,16 @@ let (mut evidence, mut random) = (Evidence::default(), Xoshiro256PlusPlus::seed_
         };
         let mut inference = Inference {
             instances,
- scope: vec![0],
- goals: lemmas.len(),
+            scope: vec![0],
+            goals: lemmas.len(),
             lemmas,
             evidence,
             survey,
             ladder: Ladder::new(language, request.only_grammar),
             searcher: None,
-            rounds: 0, failures: 0,
- names: &self.names,
+            rounds: 0,
+            failures: 0,
+            names: &self.names,
             sources,
             random,
             stop: request.setup.stop.clone(),
@@ -197,7 +215,9 @@ let (mut evidence, mut random) = (Evidence::default(), Xoshiro256PlusPlus::seed_
             Err(Fault::Error(error)) if error.kind == ErrorKind::Incomplete => (false, Some(error), Err(None)),
             Err(fault) => return Err(fault),
         };
-        let larger = larger.map(|index| &inference.instances[index]).map(|larger| (larger.config.clone(), larger.changes.clone()));
+        let larger = larger
+            .map(|index| &inference.instances[index])
+            .map(|larger| (larger.config.clone(), larger.changes.clone()));
         let larger = larger.map_err(|verdict| verdict.unwrap_or(otherwise));
         if request.emit_grammar && inference.searcher.is_none() {
             inference.widen();
@@ -301,9 +321,11 @@ let (mut evidence, mut random) = (Evidence::default(), Xoshiro256PlusPlus::seed_
                 Larger::Unchecked("there is no inductive invariant to check".into())
             }
             Err(larger) => larger,
- Ok((_, changes)) if !self.request.larger_graph => Larger::Holds(changes, None),
+            Ok((_, changes)) if !self.request.larger_graph => Larger::Holds(changes, None),
             Ok((config, changes)) => match self.check(&module, &config, Some(LARGER_CONFLICTS), sources) {
-                Ok(checked) if !checked.outcome.counterexamples.is_empty() => Larger::Fails(changes, "the invariant has CTIs".into()),
+                Ok(checked) if !checked.outcome.counterexamples.is_empty() => {
+                    Larger::Fails(changes, "the invariant has CTIs".into())
+                }
                 checked => Larger::Holds(changes, checked.ok().map(Box::new)),
             },
         };
@@ -321,4 +343,3 @@ let (mut evidence, mut random) = (Evidence::default(), Xoshiro256PlusPlus::seed_
         })))
     }
 }
-

@@ -43,11 +43,6 @@ const REFUTATION_STEPS: i64 = 500;
 /// A lemma that replaces two may cost this much.
 const MAX_MERGED_COST: f32 = 6.5;
 
-// KNOB
-static K: std::sync::LazyLock<[f32; 5]> = std::sync::LazyLock::new(|| {
-    [super::knob("PRICE", PRICE), super::knob("OUTSIDE", OUTSIDE_COST), super::knob("RIVALS", RIVALS as f32), super::knob("SLACK", SLACK), super::knob("VARCOST", VARIABLE_COST)]
-});
-
 /// The CTIs of one round, at most 64.
 pub struct Round {
     instance: usize,
@@ -55,14 +50,21 @@ pub struct Round {
     block: Block,
     /// Those that no lemma excludes yet, one bit each.
     pub left: u64,
- /// The last search ran out of steps.
- pub gave_up: bool,
+    /// The last search ran out of steps.
+    pub gave_up: bool,
     marks: AHashMap<usize, Marks>,
 }
 
 impl Round {
     pub fn new(instance: usize, slice: Slice, states: Vec<super::State>) -> Round {
-        Round { instance, slice, gave_up: false, left: !0 >> (64 - states.len()), block: Block::new(states), marks: AHashMap::new() }
+        Round {
+            instance,
+            slice,
+            gave_up: false,
+            left: !0 >> (64 - states.len()),
+            block: Block::new(states),
+            marks: AHashMap::new(),
+        }
     }
 }
 
@@ -116,9 +118,9 @@ struct Progress {
     floor: f32,
     /// What excluding each number of CTIs is worth.
     worth: [f32; 65],
- /// A clause that misses one of these CTIs is worth nothing.
- required: u64,
- max_cost: f32,
+    /// A clause that misses one of these CTIs is worth nothing.
+    required: u64,
+    max_cost: f32,
     steps_left: i64,
     polish: i64,
 }
@@ -126,7 +128,9 @@ struct Progress {
 impl Progress {
     /// How much more a clause could cost and still be of interest.
     fn margin(&self, excluded: u64, cost: f32) -> f32 {
- if cost > self.max_cost { return f32::NEG_INFINITY; }
+        if cost > self.max_cost {
+            return f32::NEG_INFINITY;
+        }
         self.worth[if self.required & !excluded == 0 { excluded.count_ones() as usize } else { 0 }] - cost - self.floor
     }
 
@@ -139,11 +143,14 @@ impl Progress {
         let merit = self.floor + margin;
         if margin > 0.0 && !self.found.iter().any(|known| known.merit >= merit && covers(&known.clause, &clause)) {
             self.found.retain(|known| known.merit >= merit || !covers(&clause, &known.clause));
-            self.found.insert(self.found.partition_point(|known| known.merit >= merit), Found { clause, cost, excluded, merit });
-            self.found.truncate(K[2] as usize);
-            self.floor = self.floor.max(self.found[0].merit - K[3]);
+            self.found.insert(
+                self.found.partition_point(|known| known.merit >= merit),
+                Found { clause, cost, excluded, merit },
+            );
+            self.found.truncate(RIVALS);
+            self.floor = self.floor.max(self.found[0].merit - SLACK);
             self.found.retain(|known| known.merit >= self.floor);
-            self.floor = self.found.get(K[2] as usize - 1).map_or(self.floor, |last| last.merit);
+            self.floor = self.found.get(RIVALS - 1).map_or(self.floor, |last| last.merit);
             self.steps_left = self.steps_left.min(self.polish);
         }
     }
@@ -160,7 +167,10 @@ pub struct Searcher {
 impl Searcher {
     /// A search gives up after `steps`.
     pub fn new(language: Language, steps: u64, vocabulary: &Vocabulary) -> Searcher {
-        let all = language.families.iter().flat_map(|family| selections(&family.variables, language.max_variables, vocabulary));
+        let all = language
+            .families
+            .iter()
+            .flat_map(|family| selections(&family.variables, language.max_variables, vocabulary));
         let selections = all.unique().sorted_by_key(Vec::len).collect_vec();
         Searcher { templates: selections.iter().map(|_| None).collect(), selections, language, steps }
     }
@@ -171,15 +181,30 @@ impl Searcher {
 
     /// The best few clauses that exclude one of the first CTIs that are left, the best first.
     pub fn exclude(&mut self, evidence: &mut Evidence, round: &mut Round, stop: &Stop) -> Result<Vec<Found>> {
-        let worth = std::array::from_fn(|count| (count as f32).log(K[0]));
-        let (steps_left, polish) = (self.steps as i64, (self.steps / super::knob("POLISH", POLISH_SHARE as f32) as u64) as i64);
-        let mut progress = Progress { found: Vec::new(), floor: LOWEST_MERIT, worth, required: 0, max_cost: self.language.max_cost, steps_left, polish };
-        
-        let mut targets = (0..64).filter(|index| round.left >> index & 1 == 1).take(TARGETS).map(|index| Target::new(round, index)).collect_vec();
+        let worth = std::array::from_fn(|count| (count as f32).log(PRICE));
+        let (steps_left, polish) = (self.steps as i64, (self.steps / POLISH_SHARE) as i64);
+        let mut progress = Progress {
+            found: Vec::new(),
+            floor: LOWEST_MERIT,
+            worth,
+            required: 0,
+            max_cost: self.language.max_cost,
+            steps_left,
+            polish,
+        };
+
+        let mut targets = (0..64)
+            .filter(|index| round.left >> index & 1 == 1)
+            .take(TARGETS)
+            .map(|index| Target::new(round, index))
+            .collect_vec();
         let dearest = 3.0 * self.language.max_literals as f32 + VARIABLE_COST * self.language.max_variables as f32;
         let dearest = dearest.min(self.language.max_cost);
         progress.max_cost = FIRST_CEILING - 1.0;
-        while progress.max_cost < dearest && progress.steps_left > 0 && progress.margin(round.left, progress.max_cost) > 0.0 {
+        while progress.max_cost < dearest
+            && progress.steps_left > 0
+            && progress.margin(round.left, progress.max_cost) > 0.0
+        {
             progress.max_cost = dearest.min(progress.max_cost + 1.0);
             for target in &mut targets {
                 if progress.found.first().is_none_or(|best| best.excluded & target.bit == 0) {
@@ -192,19 +217,41 @@ impl Searcher {
     }
 
     /// Clauses that exclude all of the first `required` CTIs, and some other.
-    pub fn exclude_more(&mut self, evidence: &mut Evidence, round: &mut Round, required: usize, stop: &Stop) -> Result<Vec<Found>> {
-        let worth = std::array::from_fn(|count| if count > required { (count - required) as f32 } else { f32::NEG_INFINITY });
+    pub fn exclude_more(
+        &mut self,
+        evidence: &mut Evidence,
+        round: &mut Round,
+        required: usize,
+        stop: &Stop,
+    ) -> Result<Vec<Found>> {
+        let worth =
+            std::array::from_fn(|count| if count > required { (count - required) as f32 } else { f32::NEG_INFINITY });
         let steps = (self.steps / (8 * POLISH_SHARE)) as i64;
         let (floor, required) = (1.0 - MAX_MERGED_COST, !0 >> (64 - required));
-        let mut progress = Progress { found: Vec::new(), floor, worth, required, max_cost: MAX_MERGED_COST, steps_left: steps, polish: steps };
+        let mut progress = Progress {
+            found: Vec::new(),
+            floor,
+            worth,
+            required,
+            max_cost: MAX_MERGED_COST,
+            steps_left: steps,
+            polish: steps,
+        };
         self.search_from(&mut Target::new(round, 0), evidence, round, &mut progress, stop)?;
         Ok(progress.found)
     }
 
-    fn search_from(&mut self, target: &mut Target, evidence: &mut Evidence, round: &mut Round, progress: &mut Progress, stop: &Stop) -> Result<()> {
+    fn search_from(
+        &mut self,
+        target: &mut Target,
+        evidence: &mut Evidence,
+        round: &mut Round,
+        progress: &mut Progress,
+        stop: &Stop,
+    ) -> Result<()> {
         for (index, sorts) in self.selections.iter().enumerate() {
             let is_outside = evidence.reader().slice_of_sorts(sorts) & !round.slice != 0;
-            let cost = K[4] * sorts.len() as f32 + if is_outside { K[1] } else { 0.0 };
+            let cost = VARIABLE_COST * sorts.len() as f32 + if is_outside { OUTSIDE_COST } else { 0.0 };
             let mut view = evidence.view(round.instance, &mut round.block);
             // A clause that needs many variables needs several literals to tie them together.
             if progress.margin(round.left, cost + sorts.len().div_ceil(2).max(1) as f32) <= 0.0
@@ -219,14 +266,19 @@ impl Searcher {
             if progress.margin(union(&alive), cost + 1.0) <= 0.0 {
                 continue;
             }
-            let template = self.templates[index].get_or_insert_with(|| Template::new(sorts.clone(), &self.language, evidence));
+            let template =
+                self.templates[index].get_or_insert_with(|| Template::new(sorts.clone(), &self.language, evidence));
             if template.predicates.is_empty() {
                 continue;
             }
-            let rows = target.rows.entry(index).or_insert_with(|| template.false_literals(&mut evidence.view(round.instance, &mut target.alone)));
+            let rows = target
+                .rows
+                .entry(index)
+                .or_insert_with(|| template.false_literals(&mut evidence.view(round.instance, &mut target.alone)));
             let (ctis, slice, room) = ((round.instance, &mut round.block), round.slice, self.language.max_literals);
             let (allowed, order, chosen) = Default::default();
-            let mut descent = Descent { template, marks, evidence, ctis, slice, room, progress, allowed, order, chosen };
+            let mut descent =
+                Descent { template, marks, evidence, ctis, slice, room, progress, allowed, order, chosen };
             rows.retain(|row| stop.check().is_ok() && descent.start(row, cost, &alive));
             stop.check()?;
         }
@@ -313,7 +365,8 @@ impl Descent<'_> {
         let (mut tried, mut narrowed) = (SmallVec::<[usize; 32]>::new(), Vec::new());
         let mut known_rows = self.template.rows.len();
         let set_bits = |(word, &bits): (usize, &u64)| {
-            let rests = std::iter::successors(Some(bits), |rest| Some(rest & rest.wrapping_sub(1))).take_while(|&rest| rest != 0);
+            let rests = std::iter::successors(Some(bits), |rest| Some(rest & rest.wrapping_sub(1)))
+                .take_while(|&rest| rest != 0);
             rests.map(move |rest| word * 64 + rest.trailing_zeros() as usize)
         };
         for literal in options.iter().enumerate().flat_map(set_bits) {
@@ -321,7 +374,7 @@ impl Descent<'_> {
             if self.progress.margin(excluded, cost + predicate.offer.cost) <= 0.0 || self.progress.steps_left < 0 {
                 break;
             }
-            let outside = if predicate.reads & !self.slice == 0 { 0.0 } else { K[1] };
+            let outside = if predicate.reads & !self.slice == 0 { 0.0 } else { OUTSIDE_COST };
             let cost = cost + predicate.offer.cost + predicate.offer.surcharge[literal % 2] + outside;
             for row in self.template.rows[known_rows..].chunks(words) {
                 if self.chosen.iter().all(|&literal| !has(row, literal)) {
@@ -340,7 +393,10 @@ impl Descent<'_> {
             let still = union(&narrowed);
             if self.progress.margin(still, least_cost) > 0.0 {
                 self.chosen.push(literal);
-                if (!is_final || self.is_refuted(cost, still)) && !is_last && self.progress.margin(still, cost + 1.0) > 0.0 {
+                if (!is_final || self.is_refuted(cost, still))
+                    && !is_last
+                    && self.progress.margin(still, cost + 1.0) > 0.0
+                {
                     self.descend(cost, &narrowed);
                 }
                 self.chosen.pop();
@@ -362,13 +418,16 @@ impl Descent<'_> {
         });
         self.progress.steps_left -= 1 + alive.len() as i64 / 8;
         narrowed.clear();
-        narrowed.extend(alive.iter().map(|&(binding, ctis)| (binding, ctis & falsity[binding])).filter(|(_, ctis)| *ctis != 0));
+        narrowed.extend(
+            alive.iter().map(|&(binding, ctis)| (binding, ctis & falsity[binding])).filter(|(_, ctis)| *ctis != 0),
+        );
     }
 
     /// Tests the chosen literals on all the evidence. A refutation adds a row; otherwise they are a candidate.
     fn is_refuted(&mut self, cost: f32, excluded: u64) -> bool {
         self.progress.steps_left -= REFUTATION_STEPS;
-        let (clause, used) = Clause::new(&self.template.sorts, self.chosen.iter().map(|&index| self.template.literal(index)));
+        let (clause, used) =
+            Clause::new(&self.template.sorts, self.chosen.iter().map(|&index| self.template.literal(index)));
         let Some(refutation) = self.evidence.refute(&clause) else {
             let cost = cost + self.evidence.penalties.get(&clause).unwrap_or(&0.0);
             self.progress.offer(clause, cost, excluded);

@@ -50,7 +50,9 @@ impl Inference<'_> {
             let is_sampled = |index: usize| self.instances[index].checker.doubt().is_some();
             let changes = self.instances[index].changes.clone();
             verdict = Some(match attempt {
-                Attempt::Proved if is_sampled(index) && !is_sampled(0) => Larger::Unchecked(format!("with {changes}, it could only be sampled")),
+                Attempt::Proved if is_sampled(index) && !is_sampled(0) => {
+                    Larger::Unchecked(format!("with {changes}, it could only be sampled"))
+                }
                 Attempt::Proved => {
                     if self.rounds > rounds {
                         self.prune()?;

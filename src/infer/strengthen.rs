@@ -29,9 +29,10 @@ const CTIS_PER_ROUND: usize = 32;
 const ENOUGH_CTIS: u32 = 10;
 /// States explored from a CTI that cannot be excluded.
 const CONCESSION: usize = 200;
-/// Reachable states at first, and at most. In between, their number grows with the rounds.
+/// Reachable states at first, and at most. In between, their number grows with the square of the rounds.
 pub const FIRST_STATES: usize = 4000;
 const MAX_STATES: usize = 256_000;
+const STATES_PER_SQUARE: usize = 120;
 /// What it costs a candidate that one action does not preserve it. Each further action costs half as much.
 const DEBT: f32 = 0.8;
 
@@ -52,9 +53,8 @@ pub struct Lemma {
     pub clause: Option<Clause>,
     pub cost: f32,
     pub active: bool,
- /// The rounds spent on supporting it since it was last adopted.
- pub rounds: usize,
- 
+    /// The rounds spent on supporting it since it was last adopted.
+    pub rounds: usize,
 }
 
 /// How an attempt to prove everything ended.
@@ -69,9 +69,9 @@ pub enum Attempt {
 
 pub struct Inference<'a> {
     /// The given one is first.
- pub instances: Vec<Instance>,
- /// Those on which proofs are wanted for now.
- pub scope: Vec<usize>,
+    pub instances: Vec<Instance>,
+    /// Those on which proofs are wanted for now.
+    pub scope: Vec<usize>,
     /// Indexed by [`LemmaId`], which is the same in every instance. The goals come first.
     pub lemmas: Vec<Lemma>,
     pub goals: usize,
@@ -80,9 +80,9 @@ pub struct Inference<'a> {
     pub ladder: Ladder,
     pub searcher: Option<Searcher>,
     pub rounds: usize,
- /// The searches in this language that ran out of steps.
- pub failures: usize,
- pub names: &'a Names,
+    /// The searches in this language that ran out of steps.
+    pub failures: usize,
+    pub names: &'a Names,
     pub sources: &'a mut Sources,
     pub random: Xoshiro256PlusPlus,
     pub stop: Stop,
@@ -110,7 +110,10 @@ impl Inference<'_> {
         let mut is_needed = (0..self.lemmas.len()).map(|index| index < self.goals).collect_vec();
         let mut done = 0;
         while let Some(&lemma) = needed.get(done) {
-            let nodes = self.scope.iter().flat_map(|&index| self.instances[index].support.range((lemma, 0)..(lemma, usize::MAX)));
+            let nodes = self
+                .scope
+                .iter()
+                .flat_map(|&index| self.instances[index].support.range((lemma, 0)..(lemma, usize::MAX)));
             needed.extend(
                 nodes.flat_map(|node| node.1).filter(|other| !std::mem::replace(&mut is_needed[other.0], true)),
             );
@@ -122,7 +125,7 @@ impl Inference<'_> {
     /// A node of `lemmas` that is not proved, on the first instance that has one.
     pub fn open_node(&self, lemmas: &[LemmaId]) -> Option<(usize, Node)> {
         self.scope.iter().find_map(|&index| {
- let instance = &self.instances[index];
+            let instance = &self.instances[index];
             let mut nodes = lemmas.iter().copied().cartesian_product(0..instance.checker.families().len());
             Some((index, nodes.find(|node| !instance.support.contains_key(node))?))
         })
@@ -131,9 +134,12 @@ impl Inference<'_> {
     /// Tries to prove a node from the active lemmas, starting from its proof on another instance. A proof is recorded.
     pub fn ask(&mut self, index: usize, node: Node, near: &[State]) -> Result<Step> {
         self.stop.check()?;
-        let (assumed, known) = (self.assumed(), self.instances.iter().find_map(|other| other.support.get(&node).cloned()));
+        let (assumed, known) =
+            (self.assumed(), self.instances.iter().find_map(|other| other.support.get(&node).cloned()));
         let instance = &mut self.instances[index];
-        if let Some(support) = known { instance.checker.suggest(node.0, node.1, &support); }
+        if let Some(support) = known {
+            instance.checker.suggest(node.0, node.1, &support);
+        }
         let step = instance.checker.consecution(&assumed, node.0, node.1, near)?;
         if let Step::Holds(support) = &step {
             instance.support.insert(node, support.clone());
@@ -143,46 +149,47 @@ impl Inference<'_> {
 
     /// Proves the goals on the instances in scope, in languages up to the `highest`, within about `rounds`.
     pub fn strengthen(&mut self, highest: usize, rounds: usize) -> Result<Attempt, Fault> {
-        let (mut stint, mut restarts, last) = (super::knob("STINT", FIRST_STINT as f32) as usize, 0, self.rounds + rounds);
+        let (mut stint, mut restarts, last) = (FIRST_STINT, 0, self.rounds + rounds);
         let (mut restart, mut review) = (self.rounds + stint, self.rounds + REVIEW);
         // Lemmas that came from another instance are replaced, not propped up.
-        if self.rounds > 0 && !self.restart()? { return Ok(Attempt::Undecided); }
+        if self.rounds > 0 && !self.restart()? {
+            return Ok(Attempt::Undecided);
+        }
         loop {
             self.stop.check()?;
             if self.rounds >= last {
                 return Ok(Attempt::Stuck);
             } else if self.failures >= MAX_FAILURES {
- if !(self.ladder.climbed < highest && self.widen()) && self.failures >= 10 * MAX_FAILURES { return Ok(Attempt::Stuck); }
- }
- if self.rounds >= restart {
+                if !(self.ladder.climbed < highest && self.widen()) && self.failures >= 10 * MAX_FAILURES {
+                    return Ok(Attempt::Stuck);
+                }
+            }
+            if self.rounds >= restart {
                 (stint, restarts) = (stint + stint / 3, restarts + 1);
                 restart = self.rounds + stint;
                 self.restart()?;
-                if restarts % super::knob("WIDEN", RESTARTS_PER_LANGUAGE as f32) as usize == 0 && self.ladder.climbed < highest {
+                if restarts % RESTARTS_PER_LANGUAGE == 0 && self.ladder.climbed < highest {
                     self.widen();
                 }
             } else if self.rounds >= review {
                 review = self.rounds + REVIEW;
                 self.try_without(&[])?;
             }
-            let mut needed = self.needed();
-            match super::knob("ORDER", 0.0) as u32 {
-                1 => needed.sort_by(|a, b| self.lemmas[a.0].cost.total_cmp(&self.lemmas[b.0].cost)),
-                2 => needed.sort_by_key(|a| std::cmp::Reverse(a.0)),
-                _ => {}
-            }
+            let needed = self.needed();
             let Some((index, node)) = self.open_node(&needed) else {
-                let changes = self.scope.last().filter(|&&index| index > 0).map(|&index| self.instances[index].changes.as_str());
+                let changes =
+                    self.scope.last().filter(|&&index| index > 0).map(|&index| self.instances[index].changes.as_str());
                 (self.observe)(Event::Proved { lemmas: needed.len() - self.goals, changes });
                 return Ok(Attempt::Proved);
             };
-            let near = self.instances[index].some_states(super::knob("CTIS", CTIS_PER_ROUND as f32) as usize, &mut self.random);
+            let near = self.instances[index].some_states(CTIS_PER_ROUND, &mut self.random);
             match self.ask(index, node, &near)? {
                 Step::Holds(_) => {}
                 Step::Unknown => return Ok(Attempt::Undecided),
                 Step::Ctis(ctis) => {
                     if let Some(cti) = self.round(index, node, &ctis)?
-                        && !self.concede(index, node.0, cti)? {
+                        && !self.concede(index, node.0, cti)?
+                    {
                         if !(self.ladder.climbed < highest && self.widen()) {
                             return Ok(Attempt::Stuck);
                         }
@@ -196,7 +203,7 @@ impl Inference<'_> {
     /// Adds lemmas until few of the CTIs are left. Returns one that no candidate excludes.
     fn round<'c>(&mut self, instance: usize, (goal, family): Node, ctis: &'c [Cti]) -> Result<Option<&'c Cti>, Fault> {
         self.rounds += 1;
-        if self.rounds * self.rounds * super::knob("STATES", 60.0) as usize > 2 * self.explored && self.explored < MAX_STATES {
+        if self.rounds * self.rounds * STATES_PER_SQUARE > 2 * self.explored && self.explored < MAX_STATES {
             self.explore(2 * self.explored)?;
         }
         if self.searcher.is_none() && !self.widen() || !self.lemmas[goal.0].active {
@@ -233,7 +240,7 @@ impl Inference<'_> {
                 excluded: found.excluded.count_ones() as usize,
             });
             round.left &= !found.excluded;
-            if round.left.count_ones() < super::knob("ENOUGH", ENOUGH_CTIS as f32) as u32 {
+            if round.left.count_ones() < ENOUGH_CTIS {
                 break;
             }
         }
@@ -248,7 +255,7 @@ impl Inference<'_> {
     /// Adopts the best of some candidates, counting against each the actions that do not preserve it yet.
     fn choose(&mut self, instance: usize, rivals: Vec<Found>, ctis: &[Cti]) -> Result<Option<(LemmaId, Found)>> {
         let (mut best, count): (Option<(f32, LemmaId, Found, Support)>, _) = (None, rivals.len());
-        let debt = super::knob("DEBT", DEBT);
+
         for found in rivals {
             let to_beat = best.as_ref().map_or(f32::NEG_INFINITY, |best| best.0);
             if found.merit <= to_beat {
@@ -256,9 +263,12 @@ impl Inference<'_> {
             }
             let text = self.phrase(&found.clause);
             let excluded = &ctis[found.excluded.trailing_zeros() as usize].before;
-            let Some(lemma) = self.adopt(text, Some(found.clause.clone()), found.cost, Some((instance, excluded)))? else { continue };
+            let Some(lemma) = self.adopt(text, Some(found.clause.clone()), found.cost, Some((instance, excluded)))?
+            else {
+                continue;
+            };
             let (assumed, checker) = (self.assumed(), &mut self.instances[instance].checker);
-            let (mut merit, mut support, mut debt) = (found.merit, Support::new(), debt);
+            let (mut merit, mut support, mut debt) = (found.merit, Support::new(), DEBT);
             for family in (0..checker.families().len()).filter(|_| count > 1) {
                 match checker.consecution(&assumed, lemma, family, &[])? {
                     Step::Holds(others) => _ = support.insert((lemma, family), others),
@@ -377,8 +387,10 @@ impl Inference<'_> {
     /// Explores the given instance and the largest up to `budget` states.
     pub fn explore(&mut self, budget: usize) -> Result<(), Fault> {
         self.explored = budget;
-        for index in (0..self.instances.len().min(2)).filter(|&index| self.instances[index].size != Size::Smaller).collect_vec() {
- let states = match self.instances[index].explore(budget, &mut self.random) {
+        for index in
+            (0..self.instances.len().min(2)).filter(|&index| self.instances[index].size != Size::Smaller).collect_vec()
+        {
+            let states = match self.instances[index].explore(budget, &mut self.random) {
                 // What goes wrong on the larger instance shows when its CTIs cannot be excluded.
                 Err(Fault::Violation(..)) if index > 0 => continue,
                 states => states?,
@@ -424,9 +436,9 @@ impl Inference<'_> {
             language.families.iter().flat_map(|family| &family.offers).unique_by(|offer| offer.shape).count();
         (self.observe)(Event::Language { mined: language.mined, predicates, literals: language.max_literals });
         self.failures = 0;
- self.evidence.penalties.values_mut().for_each(|penalty| *penalty /= 4.0);
- self.evidence.take_back_concessions();
-        self.evidence.catch_up();
+        self.evidence.penalties.values_mut().for_each(|penalty| *penalty /= 4.0);
+        self.evidence.take_back_concessions();
+        self.evidence.learn(&language);
         self.searcher = Some(Searcher::new(language, steps, &self.evidence.vocabulary));
         true
     }

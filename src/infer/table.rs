@@ -63,8 +63,9 @@ impl Reader {
         }
     }
 
-    /// Lowers what the vocabulary has gained. A text that the root module cannot express is never true or false.
-    pub fn catch_up(&mut self, vocabulary: &Vocabulary) {
+    /// Lowers the new sorts, and the leaves among `shapes`. A text that the root module cannot express is never true or
+    /// false.
+    pub fn catch_up(&mut self, vocabulary: &Vocabulary, shapes: &[ShapeId]) {
         let name = |hole: u8| format!("endive_hole_{hole}");
         let mut lower = |text: &str, holes: usize| {
             while self.holes.len() < holes {
@@ -78,8 +79,10 @@ impl Reader {
             let filtered = |filter| format!("{{endive_item \\in {} : {}}}", sort.set, fill(filter, |_| "endive_item"));
             self.sorts.push(lower(&sort.filter.as_deref().map_or(sort.set.clone(), filtered), 0));
         }
-        for shape in &vocabulary.shapes()[self.leaves.len()..] {
-            self.leaves.push(shape.text().and_then(|text| lower(&text, shape.holes.len())));
+        self.leaves.resize_with(vocabulary.shapes().len(), || None);
+        for &id in shapes {
+            let shape = vocabulary.shape(id);
+            self.leaves[id.0 as usize] = shape.text().and_then(|text| lower(&text, shape.holes.len()));
         }
         self.evaluator = Evaluator::new(&self.model);
         for slot in self.sorts.iter_mut().chain(&mut self.leaves) {
@@ -99,7 +102,9 @@ impl Reader {
 
     pub fn slice_of_shape(&self, id: ShapeId, vocabulary: &Vocabulary) -> Slice {
         match &vocabulary.shape(id).body {
-            Body::Any(over, literals) => literals.iter().fold(self.slice_of_sorts(over.as_slice()), |all, literal| all | self.slice_of_shape(literal.shape, vocabulary)),
+            Body::Any(over, literals) => literals.iter().fold(self.slice_of_sorts(over.as_slice()), |all, literal| {
+                all | self.slice_of_shape(literal.shape, vocabulary)
+            }),
             _ => self.leaves[id.0 as usize].as_ref().map_or(0, |leaf| slice_of(&leaf.reads)),
         }
     }
@@ -231,7 +236,7 @@ impl BlockView<'_> {
             (0..all.len()).for_each(|slot| filled[slot * self.words + state / 64] |= 1 << (state % 64));
         }
         self.block.slots.resize(self.vocabulary.sorts().len(), None);
- self.block.slots[sort.0 as usize].insert(Rc::new(Slots { count, elements, filled })).clone()
+        self.block.slots[sort.0 as usize].insert(Rc::new(Slots { count, elements, filled })).clone()
     }
 
     pub fn counts(&mut self, sorts: &[SortId]) -> Vec<usize> {
@@ -284,9 +289,13 @@ impl BlockView<'_> {
         self.block.tables.get(shape.0 as usize)?.as_ref()
     }
 
-    pub fn prepare(&mut self, id: ShapeId) { if self.cached(id).is_none() { self.table(id); } }
+    pub fn prepare(&mut self, id: ShapeId) {
+        if self.cached(id).is_none() {
+            self.table(id);
+        }
+    }
 
- pub fn table(&mut self, id: ShapeId) -> Rc<Table> {
+    pub fn table(&mut self, id: ShapeId) -> Rc<Table> {
         if let Some(known) = self.cached(id) {
             return known.clone();
         }

@@ -15,7 +15,11 @@ const MAX_PREDICATES: usize = 6000;
 
 pub type Row = Vec<u64>;
 
-pub struct Predicate { pub literal: Literal, pub offer: Offer, pub reads: Slice }
+pub struct Predicate {
+    pub literal: Literal,
+    pub offer: Offer,
+    pub reads: Slice,
+}
 
 pub struct Template {
     pub sorts: Vec<SortId>,
@@ -27,7 +31,7 @@ pub struct Template {
 
 impl Template {
     pub fn new(sorts: Vec<SortId>, language: &Language, evidence: &Evidence) -> Template {
- let vocabulary = &evidence.vocabulary;
+        let vocabulary = &evidence.vocabulary;
         let counts = sorts.iter().counts();
         let has_room = |variables: &[SortId]| {
             counts.iter().all(|(sort, &count)| variables.iter().filter(|other| other == sort).count() >= count)
@@ -36,7 +40,7 @@ impl Template {
         let offers = families.flat_map(|family| &family.offers).sorted_by(|a, b| a.cost.total_cmp(&b.cost));
         let placed = offers.unique_by(|offer| offer.shape).flat_map(|offer| {
             let reads = evidence.reader().slice_of_shape(offer.shape, vocabulary);
- let literal = |args| Literal { shape: offer.shape, args, positive: true };
+            let literal = |args| Literal { shape: offer.shape, args, positive: true };
             let all = placements(&vocabulary.shape(offer.shape).holes, &sorts).into_iter().map(literal);
             all.unique_by(|literal| sides(literal, vocabulary).ok_or(literal.args.clone()))
                 .map(move |literal| Predicate { literal, offer: *offer, reads })
@@ -104,4 +108,3 @@ fn sides(literal: &Literal, vocabulary: &Vocabulary) -> Option<Vec<String>> {
         [left, right].into_iter().map(|side| fill(side, |index| hole(literal.args[index as usize]))).sorted().collect(),
     )
 }
-

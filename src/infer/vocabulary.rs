@@ -81,9 +81,11 @@ impl Literal {
     }
 
     /// Is it the same, but perhaps for its variables?
- pub fn is_like(&self, other: &Literal) -> bool { (self.shape, self.positive) == (other.shape, other.positive) }
+    pub fn is_like(&self, other: &Literal) -> bool {
+        (self.shape, self.positive) == (other.shape, other.positive)
+    }
 
- pub fn renamed(&self, mut rename: impl FnMut(Variable) -> Variable) -> Literal {
+    pub fn renamed(&self, mut rename: impl FnMut(Variable) -> Variable) -> Literal {
         Literal { args: self.args.iter().map(|&arg| rename(arg)).collect(), ..*self }
     }
 }
@@ -250,8 +252,8 @@ pub struct Language {
     pub families: Vec<Family>,
     pub max_literals: usize,
     pub max_variables: usize,
- /// For a clause's literals and variables together.
- pub max_cost: f32,
+    /// For a clause's literals and variables together.
+    pub max_cost: f32,
     /// Are there predicates from outside the user's grammar?
     pub mined: bool,
 }

@@ -47,7 +47,7 @@ struct Visit {
     depth: u32,
     /// It satisfies the constraint, where that is assumed.
     continues: bool,
- scouted: bool,
+    scouted: bool,
 }
 
 /// The states found from some starting states.
@@ -58,9 +58,9 @@ pub struct Region {
     starts: usize,
     /// For each action family, the states that a walk was first to reach by it.
     by_family: Vec<Vec<usize>>,
- novelty: Novelty,
- /// The states that `novelty` has met.
- met: usize,
+    novelty: Novelty,
+    /// The states that `novelty` has met.
+    met: usize,
     pub exhaustive: bool,
 }
 
@@ -165,34 +165,39 @@ impl Walker {
     /// Walks until the region has `budget` states, or new ones have become rare.
     pub fn extend(&mut self, region: &mut Region, budget: usize) -> Result<(), Fault> {
         let mut steps = 0;
- region.by_family.resize(self.families.len(), Vec::new());
+        region.by_family.resize(self.families.len(), Vec::new());
         while !region.exhaustive && region.starts > 0 && region.visits.len() < budget && steps < 4 * budget {
             self.stop.check()?;
             region.note_novelty(&mut self.random);
             let resumed = match self.random.random_range(0..10) {
                 0 => None,
                 // After a random action, not a random state, so that the rare ones are not drowned out.
-                1 | 2 => region.by_family.choose(&mut self.random).and_then(|states| states.choose(&mut self.random)).copied(),
+                1 | 2 => region
+                    .by_family
+                    .choose(&mut self.random)
+                    .and_then(|states| states.choose(&mut self.random))
+                    .copied(),
                 _ => region.novelty.pick(&mut self.random),
             };
             let mut at = resumed.unwrap_or_else(|| self.random.random_range(0..region.starts));
-            if self.random.random_bool(super::knob("SCOUT", SCOUTING as f32) as f64) {
+            if self.random.random_bool(SCOUTING) {
                 steps += self.scout(region, at)?;
                 continue;
             }
             let weights =
                 (0..self.families.len()).map(|_| *WEIGHTS.choose(&mut self.random).unwrap_or(&1.0)).collect_vec();
             steps += 1;
-            for _ in 0..self.random.random_range(1..=super::knob("WALK", MAX_WALK as f32) as u32) {
+            for _ in 0..self.random.random_range(1..=MAX_WALK) {
                 let visit = &region.visits[at];
                 let goes_on = visit.continues && visit.depth < MAX_DEPTH;
-                let Some((family, state)) = goes_on.then(|| self.step(&visit.state, &weights)).transpose()?.flatten() else {
+                let Some((family, state)) = goes_on.then(|| self.step(&visit.state, &weights)).transpose()?.flatten()
+                else {
                     break;
                 };
                 steps += 1;
                 let known = region.visits.len();
- at = self.visit(region, &state, Some(at))?;
- region.by_family[family].extend((at == known).then_some(at));
+                at = self.visit(region, &state, Some(at))?;
+                region.by_family[family].extend((at == known).then_some(at));
             }
         }
         Ok(())
@@ -238,7 +243,9 @@ impl Walker {
                     }
                     Ok(())
                 })?;
-                if let Some(next) = chosen { return Ok(Some((family, next))); }
+                if let Some(next) = chosen {
+                    return Ok(Some((family, next)));
+                }
             }
         }
         Ok(None)

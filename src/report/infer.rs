@@ -32,14 +32,24 @@ pub fn progress(event: &Event, elapsed: Duration, sources: &Sources) -> String {
             format!(
                 "Round {number}: {} to {goal} under {action}{}",
                 count(ctis, "CTI"),
-                match size { Size::Smaller => ", on a smaller instance", Size::Given => "", Size::Larger => ", on the larger instance" }
+                match size {
+                    Size::Smaller => ", on a smaller instance",
+                    Size::Given => "",
+                    Size::Larger => ", on the larger instance",
+                }
             )
         }
         Event::Added { name, text, excluded } => return format!("{:9}{name} eliminates {excluded}: {text}", ""),
         Event::Retracted { name, why } => return format!("{:9}{name} is retracted: {why}", ""),
-        Event::Proved { lemmas, changes } => format!("Proved from {}{}", count(lemmas, "lemma"), changes.map(|changes| format!(" with {changes}")).unwrap_or_default()),
-        Event::Restarted { from, to } => format!("Starting over from the {to} of {} that prove each other", count(from, "lemma")),
- Event::AssumingConstraint => "Starting again, with the CONSTRAINT assumed".to_owned(),
+        Event::Proved { lemmas, changes } => format!(
+            "Proved from {}{}",
+            count(lemmas, "lemma"),
+            changes.map(|changes| format!(" with {changes}")).unwrap_or_default()
+        ),
+        Event::Restarted { from, to } => {
+            format!("Starting over from the {to} of {} that prove each other", count(from, "lemma"))
+        }
+        Event::AssumingConstraint => "Starting again, with the CONSTRAINT assumed".to_owned(),
         Event::Warning(warning) => return warning_text(warning, sources),
     };
     format!("{FAINT}{:5.1} s{FAINT:#}  {line}", elapsed.as_secs_f64())

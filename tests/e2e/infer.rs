@@ -54,11 +54,8 @@ fn finds_the_lemma_and_writes_a_module_that_checks() {
 
 #[test]
 fn every_lemma_of_our_protocols_is_needed() {
-    let protocols: [(&str, &[&str]); 3] = [
-        ("TwoPhaseCommit", &[]),
-        ("LockServer", &[]),
-        ("RingElection", &["--constant", "N=5"]),
-    ];
+    let protocols: [(&str, &[&str]); 3] =
+        [("TwoPhaseCommit", &[]), ("LockServer", &[]), ("RingElection", &["--constant", "N=5"])];
     for (name, larger) in protocols {
         let folder = protocol(name);
         let answer = folder.json(&[&format!("{name}.tla"), "--grammar", "g.txt", "--only-grammar"]);
@@ -67,7 +64,9 @@ fn every_lemma_of_our_protocols_is_needed() {
         let module = folder.read(&file);
         for number in 1..=answer["lemmas"].as_array().unwrap().len() {
             folder.write(&file, &module.replace(&format!("  /\\ Lemma{number}\n"), ""));
-            let is_stuck = |flags: &[&str]| folder.json(&[&["induct", &file, "--invariant", "Ind"], flags].concat())["result"] == "stuck";
+            let is_stuck = |flags: &[&str]| {
+                folder.json(&[&["induct", &file, "--invariant", "Ind"], flags].concat())["result"] == "stuck"
+            };
             assert!(is_stuck(&[]) || is_stuck(larger), "{name} does without Lemma{number}");
         }
     }
@@ -93,7 +92,8 @@ fn mines_lemmas_about_messages_without_a_type_invariant() {
         Hear == \E m \in msgs : m.kind = "reply" /\ served' = served \cup {m.to} /\ UNCHANGED msgs
         Next == Answer \/ Hear \/ \E c \in Client : Ask(c)
         Asked == \A c \in served : [kind |-> "ask", from |-> c] \in msgs"#;
-    let answer = Folder::with_spec(spec, "INIT Init NEXT Next CONSTANT Client = {c1, c2} INVARIANT Asked").json(&["Test.tla"]);
+    let answer =
+        Folder::with_spec(spec, "INIT Init NEXT Next CONSTANT Client = {c1, c2} INVARIANT Asked").json(&["Test.tla"]);
     assert_solved(&answer);
     assert_eq!(answer["lemmas"].as_array().unwrap().len(), 1);
 }
@@ -255,7 +255,11 @@ fn a_mistake_in_a_grammar_points_at_its_line() {
     for (grammar, line, cause) in mistakes {
         let answer = lock_with(grammar).json(&["Test.tla", "--grammar", "g.txt"]);
         let error = &answer["errors"][0];
-        assert_eq!((&error["location"]["file"], &error["location"]["line"]), (&json!("g.txt"), &json!(line)), "{answer}");
+        assert_eq!(
+            (&error["location"]["file"], &error["location"]["line"]),
+            (&json!("g.txt"), &json!(line)),
+            "{answer}"
+        );
         assert!(error["message"].as_str().unwrap().contains(cause), "{answer}");
     }
 }

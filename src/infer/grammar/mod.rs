@@ -182,9 +182,7 @@ impl Template {
 
         let plain = atoms.iter().filter(|atom| !uses_any(atom, &inner));
         let mut offers = plain.map(|atom| Offer::new(atom.shape, 1.0)).collect_vec();
-        offers.extend(
-            outer.iter().flat_map(|&variable| &guards[variable]).map(|guard| Offer::new(guard.shape, 1.0)),
-        );
+        offers.extend(outer.iter().flat_map(|&variable| &guards[variable]).map(|guard| Offer::new(guard.shape, 1.0)));
         let deep = atoms.iter().filter(|atom| uses_any(atom, &suffix)).collect_vec();
         let signed = |atoms: Vec<&&Literal>| {
             atoms.into_iter().map(|&atom| [atom.clone(), atom.negated()]).multi_cartesian_product().collect_vec()
@@ -265,7 +263,8 @@ impl Grammar {
             families,
             max_literals,
             max_variables: self.variables.unwrap_or(DEFAULT_VARIABLES),
-            max_cost: f32::INFINITY, mined: false,
+            max_cost: f32::INFINITY,
+            mined: false,
         })
     }
 }

@@ -57,7 +57,11 @@ impl<'a> Atoms<'a> {
             atoms.tests(&formula);
         }
         let messages = scope.iter().filter(|range| range.role == Role::Element).count();
- survey.ranges.iter().filter(|range| range.role == Role::Element && messages <= 1).for_each(|range| atoms.searches(range, &terms.all));
+        survey
+            .ranges
+            .iter()
+            .filter(|range| range.role == Role::Element && messages <= 1)
+            .for_each(|range| atoms.searches(range, &terms.all));
         atoms.found
     }
 
@@ -112,8 +116,10 @@ impl<'a> Atoms<'a> {
             self.add(&[term], 0.05, || format!("{text} = <<>>"));
         }
         let constants = self.constants(place);
-        if term.text.contains(" + ") || term.text.contains(" - ") { return; }
- let is_tag = term.root.is_none() && place.values.len() == 1;
+        if term.text.contains(" + ") || term.text.contains(" - ") {
+            return;
+        }
+        let is_tag = term.root.is_none() && place.values.len() == 1;
         let is_choice = place.kind == Kind::Name && self.survey.domain_of(place.of).is_none();
         for constant in
             &constants[..if is_choice && constants.len() == 2 { 1 } else { constants.len() } * usize::from(!is_tag)]
@@ -157,8 +163,12 @@ impl<'a> Atoms<'a> {
         }
         let is_fixed = |term: &Term| term.place.values.len() == 1 && !term.constant;
         let (left, right) = (&a.text, &b.text);
-        let holds_records = |term: &Term| term.place.element.as_ref().is_some_and(|element| !element.fields.is_empty() && !element.is_tuple());
-        if holds_records(a) { return; }
+        let holds_records = |term: &Term| {
+            term.place.element.as_ref().is_some_and(|element| !element.fields.is_empty() && !element.is_tuple())
+        };
+        if holds_records(a) {
+            return;
+        }
         let is_choice =
             a.place.is_scalar() && a.place.kind != Kind::Number && self.survey.domain_of(a.place.of).is_none();
         if is_fixed(a)
@@ -263,7 +273,11 @@ impl<'a> Atoms<'a> {
             });
             let price = |term: &Term| {
                 term.weight
-                    + if term.variable.is_some() || term.constant || term.text.ends_with(&selector) { 0.02 } else { 0.12 }
+                    + if term.variable.is_some() || term.constant || term.text.ends_with(&selector) {
+                        0.02
+                    } else {
+                        0.12
+                    }
             };
             let options = fitting.chain(fixed).collect_vec();
             let longer = partial
@@ -276,10 +290,12 @@ impl<'a> Atoms<'a> {
                 })
                 .collect_vec();
             partial.extend(longer);
- partial.sort_by(|a, b| a.1.total_cmp(&b.1));
- partial.truncate(20 * MAX_SEARCHES);
+            partial.sort_by(|a, b| a.1.total_cmp(&b.1));
+            partial.truncate(20 * MAX_SEARCHES);
         }
-        partial.retain(|(equations, _)| equations.iter().fold(0, |mask, equation| mask | equation.1.mask) + 1 == 1 << message);
+        partial.retain(|(equations, _)| {
+            equations.iter().fold(0, |mask, equation| mask | equation.1.mask) + 1 == 1 << message
+        });
         for (equations, weight) in partial.into_iter().take(MAX_SEARCHES) {
             let terms = equations.iter().map(|equation| equation.1).collect_vec();
             if weight <= self.limit {

@@ -118,7 +118,7 @@ impl<'a> Fragments<'a> {
             |id: &ExprId| self.types.of_expr.get(id).is_some_and(|&of| matches!(self.types.get(of), Type::Set(_)));
         match self.ir.expr(id) {
             Expr::If(..) if !is_formula => false,
- Expr::Const(_) | Expr::Var(_) | Expr::Local(_) | Expr::Let(..) => false,
+            Expr::Const(_) | Expr::Var(_) | Expr::Local(_) | Expr::Let(..) => false,
             Expr::Named { name, .. } if !(self.is_defined)(name) => false,
             Expr::Op(Op::Not | Op::Apply | Op::Less | Op::LessEq | Op::Set | Op::Subsets | Op::Len | Op::Head, _) => {
                 false
@@ -159,7 +159,13 @@ impl<'a> Fragments<'a> {
             };
             let Some(holes) = writer.holes.iter().enumerate().map(hole).collect::<Option<Vec<_>>>() else { continue };
             let constant = ir.level(id) == Level::Constant;
-            let weight = if matches!(ir.expr(id), Expr::Named { .. }) { 0.15 } else if !is_formula && types.class(of).is_some() { 0.5 } else { 0.3 + text.chars().count() as f32 / 150.0 };
+            let weight = if matches!(ir.expr(id), Expr::Named { .. }) {
+                0.15
+            } else if !is_formula && types.class(of).is_some() {
+                0.5
+            } else {
+                0.3 + text.chars().count() as f32 / 150.0
+            };
             if !(constant && holes.is_empty() && types.class(of).is_some()) {
                 self.found.push(Fragment { text, holes, of, weight, constant });
             }

@@ -16,7 +16,7 @@ use itertools::Itertools;
 pub use survey::Survey;
 
 use super::vocabulary::{
-    Family, Literal, Offer, Sort, SortId, Variable, Vocabulary, fill, hole, placements, selections,
+    Body, Family, Literal, Offer, ShapeId, Sort, SortId, Variable, Vocabulary, fill, hole, placements, selections,
 };
 use atoms::{Atom, Atoms};
 use survey::{Range, Role};
@@ -26,6 +26,9 @@ const MAX_ARITY: usize = 4;
 /// The lightest predicates over some variables that are paired under one quantifier.
 const MAX_PAIRED: usize = 40;
 const MAX_PROJECTED: f32 = 0.65;
+const CROWDING: f32 = 0.2;
+/// What a unit of weight adds to the cost of a literal.
+const COST_OF_WEIGHT: f32 = 1.5;
 const QUANTIFIER: f32 = 0.35;
 /// Lemmas that promise some unspecified witness are often true by accident.
 const WITNESS: f32 = 0.5;
@@ -36,9 +39,11 @@ pub struct Reach {
     /// The most that a predicate may cost beyond the plainest.
     pub weight: f32,
     /// About how many quantifiers over two predicates there are.
- pub paired: usize,
- /// The lightest plain predicates over each choice of variables that are kept.
- pub per_scope: usize,
+    pub paired: usize,
+    /// The lightest plain predicates over each choice of variables that are kept.
+    pub per_scope: usize,
+    /// The predicates that are kept in all.
+    pub most: usize,
 }
 
 struct Miner<'a> {
@@ -69,18 +74,35 @@ pub fn family(survey: &Survey, vocabulary: &mut Vocabulary, reach: Reach, max_va
     let quantified = scopes.iter().flat_map(|scope| miner.quantify(scope, paired)).collect_vec();
     miner.atoms.extend(quantified);
     miner.tidy();
+    // With many message sets, most predicates relate two of them, and few of those matter.
+    let messages = |atom: &Atom| miner.messages_in(atom.literal.shape);
+    let crowding = |atom: &Atom| atom.weight + CROWDING * messages(atom).saturating_sub(1) as f32;
+    let kept = miner.atoms.iter().map(|atom| (crowding(atom), atom)).sorted_by(|a, b| a.0.total_cmp(&b.0));
+    let kept = kept.take(reach.most).map(|(_, atom)| atom);
     let offer = |atom: &Atom| {
         let [own, negated] = atom.surcharge;
         let surcharge = if atom.literal.positive { [own, negated] } else { [negated, own] };
-        Offer { shape: atom.literal.shape, cost: 1.0 + super::knob("WEIGHT", 1.5) * atom.weight, surcharge }
+        Offer { shape: atom.literal.shape, cost: 1.0 + COST_OF_WEIGHT * atom.weight, surcharge }
     };
-    Family { variables, offers: miner.atoms.iter().map(offer).collect() }
+    Family { variables, offers: kept.map(offer).collect() }
 }
 
 impl Miner<'_> {
     fn tidy(&mut self) {
         self.atoms.sort_by(|a, b| a.weight.total_cmp(&b.weight));
         self.atoms = std::mem::take(&mut self.atoms).into_iter().unique_by(|atom| atom.literal.shape).collect();
+    }
+
+    /// The message variables of a predicate, free or bound.
+    fn messages_in(&self, shape: ShapeId) -> usize {
+        let is_message = |sort: &&SortId| self.vocabulary.sort(**sort).bulky;
+        let shape = self.vocabulary.shape(shape);
+        let free = shape.holes.iter().filter(is_message).count();
+        let Body::Any(over, parts) = &shape.body else { return free };
+        parts
+            .iter()
+            .map(|part| self.messages_in(part.shape))
+            .fold(free + over.iter().filter(is_message).count(), usize::max)
     }
 
     fn is_plain(&self, sort: SortId) -> bool {
@@ -106,9 +128,11 @@ impl Miner<'_> {
                 whole.args.iter().copied().filter(|&variable| self.is_plain(sorts[variable as usize])).collect_vec();
             for hidden in hideable.into_iter().powerset().skip(1) {
                 let weight = atom.weight + QUANTIFIER + 0.05 * hidden.len() as f32;
- // Few predicates are worth a quantifier, and there are many.
- if weight <= self.reach.weight.min(MAX_PROJECTED) {
-                    let some = hidden.iter().fold(whole.clone(), |body, &variable| self.vocabulary.exists(&sorts, variable, &[body]));
+                // Few predicates are worth a quantifier, and there are many.
+                if weight <= self.reach.weight.min(MAX_PROJECTED) {
+                    let some = hidden
+                        .iter()
+                        .fold(whole.clone(), |body, &variable| self.vocabulary.exists(&sorts, variable, &[body]));
                     projected.push(Atom { surcharge: [WITNESS, 0.0], ..Atom::new(some, weight) });
                     if let [variable] = hidden[..]
                         && self.survey.range(sorts[variable as usize]).is_some_and(|range| range.role == Role::Domain)
@@ -145,7 +169,8 @@ impl Miner<'_> {
                 .flat_map(|(literal, weight)| signed(literal).map(|one| (vec![one], *weight)))
                 .collect_vec();
             let stateful = about.iter().filter(|(literal, _)| self.reads_state(literal)).take(MAX_PAIRED).collect_vec();
-            let covers = |[a, b]: &[&&&(Literal, f32); 2]| a.0.args.iter().chain(&b.0.args).unique().count() == scope.len();
+            let covers =
+                |[a, b]: &[&&&(Literal, f32); 2]| a.0.args.iter().chain(&b.0.args).unique().count() == scope.len();
             let pairs = stateful.iter().array_combinations().filter(covers);
             for [a, b] in pairs.sorted_by(|[a, b], [c, d]| (a.1 + b.1).total_cmp(&(c.1 + d.1))).take(paired) {
                 let both = signed(&a.0).into_iter().cartesian_product(signed(&b.0));

@@ -56,11 +56,12 @@ impl Term {
 
     /// What it costs inside another term or as an argument.
     pub fn nested_weight(&self) -> f32 {
-        self.weight + match self.root {
- _ if self.variable.is_some() || self.constant || !self.place.is_scalar() => 0.0,
- None => NESTING / 5.0,
- Some(_) => NESTING,
- }
+        self.weight
+            + match self.root {
+                _ if self.variable.is_some() || self.constant || !self.place.is_scalar() => 0.0,
+                None => NESTING / 5.0,
+                Some(_) => NESTING,
+            }
     }
 
     pub fn operand(&self) -> String {
@@ -143,7 +144,9 @@ impl<'a> Terms<'a> {
         let place = Place::new(&self.survey.types, fragment.of, []);
         let term = |(args, weight): (Vec<&Term>, f32)| Term {
             mask: mask_of(&args),
-            weight: fragment.weight + weight + 0.3 * (args.len() - args.iter().map(|arg| &arg.text).unique().count()) as f32,
+            weight: fragment.weight
+                + weight
+                + 0.3 * (args.len() - args.iter().map(|arg| &arg.text).unique().count()) as f32,
             guards: guards_of(&args),
             constant: fragment.constant && args.iter().all(|arg| arg.constant),
             ..Term::plain(fill(&fragment.text, |index| args[index as usize].operand()), &place)
@@ -196,8 +199,10 @@ impl<'a> Terms<'a> {
                 |(arg, key): (&&Term, &&Rc<Place>)| arg.place.values.iter().any(|value| !key.values.contains(value));
             match (&args[..], args[0].variable.filter(own_index)) {
                 ([_], Some(variable)) => entry.guards.push(Guard::Within(variable, format!("DOMAIN {function}"))),
-                ([_], _) if *key == format!("Len({function})") => entry.guards.push(Guard::Holds(format!("{function} # <<>>"))),
- ([_], _) if mapping.sequence || args.iter().zip(&keys).any(may_miss) => {
+                ([_], _) if *key == format!("Len({function})") => {
+                    entry.guards.push(Guard::Holds(format!("{function} # <<>>")))
+                }
+                ([_], _) if mapping.sequence || args.iter().zip(&keys).any(may_miss) => {
                     entry.guards.push(Guard::Holds(format!("{key} \\in DOMAIN {function}")));
                 }
                 _ => {}

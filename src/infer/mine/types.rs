@@ -361,7 +361,10 @@ impl Types {
             Op::Cardinality | Op::Multiply | Op::Divide | Op::Power => self.number(&[]),
             Op::Add | Op::Subtract => {
                 // An offset is not one of the things counted.
-                let is_offset = |id: &TypeId| self.class(*id).is_some_and(|class| class.domains.is_empty() && !class.ordered && class.constants.len() == 1);
+                let is_offset = |id: &TypeId| {
+                    self.class(*id)
+                        .is_some_and(|class| class.domains.is_empty() && !class.ordered && class.constants.len() == 1)
+                };
                 self.number(if is_offset(&types[1]) { &types[..1] } else { types })
             }
             Op::Modulo => self.number(&types[..1]),
