@@ -33,8 +33,7 @@ pub fn behaviour_of(model: &Model) -> Result<&Behaviour> {
 }
 
 /// Does any step depend on more than its state and its level?
-fn is_stateful(model: &Model, behaviour: &Behaviour, evaluator: &mut Evaluator) -> bool {
-    let ir = &model.ir;
+pub fn is_stateful(ir: &Ir) -> bool {
     let is_fixed = |arg| matches!(ir.expr(ir.unwrapped(arg)), Expr::Const(key) if is_fixed_key(*key));
     let properties = model.initial_properties.iter().chain(&model.temporal_properties).map(|formula| formula.expr);
     let roots = model.step_formulas().chain(properties).chain([behaviour.init]).chain(behaviour.fairness.clone());

@@ -1,15 +1,30 @@
 //! The whole check of one invariant, in a fresh solver.
 
+use std::collections::BTreeMap;
+
 use itertools::Itertools;
 
 use super::system::quiet_evaluator;
 use super::types::leaves;
+use super::unrolling::behaviour_against;
 use super::{Blame, Bound, Checker, Cti, Family, LemmaId, Setup, State, Step, reach};
 use crate::diagnostic::{Diagnostic, Error, ErrorKind, Result};
-use crate::explore;
 use crate::explore::checks::check_constant_formulas;
+use crate::explore::replay::Narrator;
+use crate::explore::{self, Stop, Trace};
 use crate::model::ir::{Expr, ExprId, Ir};
 use crate::model::{Formula, Model};
+
+/// How many states are searched to tell a false conjunct from one that only lacks support.
+const NEARBY_STATES: u64 = 20_000;
+
+/// Does a reachable state break a conjunct? Distances are in steps from an initial state.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reach {
+    BrokenAfter(usize),
+    NotBefore(usize),
+    Never,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Verdict {
@@ -35,6 +50,8 @@ pub enum Counterexample {
         family: usize,
         cti: Cti,
         blame: Option<Blame>,
+        /// Those that the action or the broken part has to do with.
+        variables: Vec<usize>,
     },
 }
 
@@ -56,6 +73,10 @@ pub struct Outcome {
     pub support: Vec<Vec<Option<Vec<usize>>>>,
     /// One for each conjunct that fails initially, and one for each `None` in `support`.
     pub counterexamples: Vec<Counterexample>,
+    /// For each conjunct that has one.
+    pub reach: BTreeMap<usize, Reach>,
+    /// A behaviour that breaks a conjunct, if it lies so deep that only the SAT solver found it.
+    pub violation: Option<(usize, Trace)>,
     pub bounds: Vec<Bound>,
     /// Steps were taken only from states inside the `CONSTRAINT`.
     pub assumes_constraint: bool,
@@ -104,21 +125,38 @@ pub fn includes(ir: &Ir, whole: &Formula, part: &Formula) -> bool {
 
 /// Is the conjunction of `type_invariant` and `lemmas` inductive? The `CONSTRAINT` is assumed only if it must be.
 pub fn check(model: &Model, type_invariant: &Formula, lemmas: &[Formula], setup: &Setup) -> Result<Outcome> {
-    if let Err(
-        explore::Verdict::Assumption(error) | explore::Verdict::AssumptionError(error) | explore::Verdict::Error(error),
-    ) = check_constant_formulas(&model.assumptions, "assumption", &mut quiet_evaluator(&model.ir))
+    check_again(model, type_invariant, lemmas, setup, None)
+}
+
+/// Like [`check`], but each step first tries its support in `earlier`, the outcome of these lemmas on another instance.
+/// That is much quicker, though the supports then need not be minimal, and less is spent on telling `inductive` from
+/// `bounded`.
+pub fn check_again(
+    model: &Model,
+    type_invariant: &Formula,
+    lemmas: &[Formula],
+    setup: &Setup,
+    earlier: Option<&Outcome>,
+) -> Result<Outcome> {
+    if let Err(explore::Verdict::Assumption(error) | explore::Verdict::Error(error)) =
+        check_constant_formulas(&model.assumptions, "assumption", &mut quiet_evaluator(&model.ir))
     {
         return Err(error);
     }
     let mut checker = Checker::new(model, type_invariant, setup)?;
     let all = [LemmaId::TYPES].into_iter().chain(lemmas.iter().map(|lemma| checker.add(model, lemma))).collect_vec();
-    let has_constraint = !model.constraints.is_empty();
-    let mut outcome = attempt(&mut checker, model, &all, has_constraint)?;
-    if has_constraint && !outcome.counterexamples.is_empty() {
+    let (has_constraint, needed_it) =
+        (!model.constraints.is_empty(), earlier.is_some_and(|one| one.assumes_constraint));
+    let guide = earlier.filter(|earlier| earlier.conjuncts.len() == all.len()).map_or(&[][..], |one| &one.support);
+    checker.assume_constraint(needed_it);
+    let mut outcome = attempt(&mut checker, model, &all, guide, has_constraint && !needed_it)?;
+    outcome.assumes_constraint = has_constraint && needed_it;
+    if has_constraint && !needed_it && !outcome.counterexamples.is_empty() {
         checker.assume_constraint(true);
-        outcome = Outcome { assumes_constraint: true, ..attempt(&mut checker, model, &all, false)? };
+        outcome = Outcome { assumes_constraint: true, ..attempt(&mut checker, model, &all, guide, false)? };
     }
     if !outcome.counterexamples.is_empty() {
+        add_reach(&mut outcome, &mut checker, model, &setup.stop)?;
         return Ok(outcome);
     }
     outcome.doubt = checker.doubt().cloned();
@@ -126,7 +164,7 @@ pub fn check(model: &Model, type_invariant: &Formula, lemmas: &[Formula], setup:
         Verdict::Likely
     } else if outcome.bounds.is_empty()
         || (checker.bounds_are_closed(&all)? && checker.doubt().is_none())
-        || reach::is_covered(model, &checker.system.space, outcome.assumes_constraint, &setup.stop)?
+        || reach::is_covered(model, &checker.system.space, outcome.assumes_constraint, earlier.is_some(), &setup.stop)?
     {
         Verdict::Inductive
     } else {
@@ -147,13 +185,21 @@ pub fn check(model: &Model, type_invariant: &Formula, lemmas: &[Formula], setup:
 }
 
 /// Initiation and consecution. A `hasty` attempt ends at the first counterexample.
-fn attempt(checker: &mut Checker, model: &Model, all: &[LemmaId], hasty: bool) -> Result<Outcome> {
+fn attempt(
+    checker: &mut Checker,
+    model: &Model,
+    all: &[LemmaId],
+    guide: &[Vec<Option<Vec<usize>>>],
+    hasty: bool,
+) -> Result<Outcome> {
     let mut outcome = Outcome {
         verdict: Verdict::Stuck,
         conjuncts: all.iter().map(|&lemma| checker.lemma(lemma).clone()).collect(),
         families: checker.families().to_vec(),
         support: vec![vec![None; checker.families().len()]; all.len()],
         counterexamples: Vec::new(),
+        reach: BTreeMap::new(),
+        violation: None,
         bounds: checker.bounds().to_vec(),
         assumes_constraint: false,
         disabled: Vec::new(),
@@ -170,16 +216,67 @@ fn attempt(checker: &mut Checker, model: &Model, all: &[LemmaId], hasty: bool) -
         if hasty && !outcome.counterexamples.is_empty() {
             break;
         }
+        if let Some(Some(support)) = guide.get(conjunct).and_then(|row| row.get(family)) {
+            let assumed = support.iter().map(|&other| all[other]).chain([goal]).collect_vec();
+            if checker.proof(&assumed, &[], goal, family)?.is_some() {
+                outcome.support[conjunct][family] = Some(support.clone());
+                continue;
+            }
+        }
         match checker.consecution(all, goal, family, &[])? {
             Step::Holds(support) => outcome.support[conjunct][family] = Some(support.iter().map(|id| id.0).collect()),
             Step::Ctis(mut ctis) => {
                 let cti = ctis.swap_remove(0);
                 let cti = Cti { action: checker.system.exact_action(&cti), ..cti };
                 let blame = cti.after.as_ref().ok().map(|after| Blame::of(&model.ir, checker.lemma(goal), after));
-                outcome.counterexamples.push(Counterexample::Step { conjunct, family, cti, blame });
+                let read = blame.iter().flat_map(|blame| blame.variables.clone());
+                let variables = read.chain(outcome.families[family].variables(&model.ir)).sorted().dedup().collect();
+                outcome.counterexamples.push(Counterexample::Step { conjunct, family, cti, blame, variables });
             }
             Step::Unknown => return Err(Diagnostic::new(ErrorKind::Incomplete, "the SAT solver used up its budget")),
         }
     }
     Ok(outcome)
+}
+
+/// Looks for reachable states that break the conjuncts that have counterexamples: by a search, then deeper by SAT.
+fn add_reach(outcome: &mut Outcome, checker: &mut Checker, model: &Model, stop: &Stop) -> Result<()> {
+    let reached = reach::search(model, true, NEARBY_STATES, stop)?;
+    let searched = reached.depth_of(reached.states.len().saturating_sub(1));
+    // The states that the constraint cuts, each with the index of the state before it.
+    let (mut cut, system) = (Vec::new(), &mut checker.system);
+    for (index, state) in reached.states.iter().enumerate().filter(|_| !model.constraints.is_empty()) {
+        stop.check()?;
+        for family in 0..system.families.len() {
+            let successors = system.successors(family, state).0.into_iter();
+            cut.extend(successors.filter(|(_, after)| !system.is_inside(after)).map(|(_, after)| (index, after)));
+        }
+    }
+    for conjunct in outcome.counterexamples.iter().map(Counterexample::conjunct).unique() {
+        let mut breaks = |state: &State| !checker.holds(LemmaId(conjunct), state);
+        let inside = reached.states.iter().position(&mut breaks).map(|index| reached.depth_of(index));
+        let outside = cut.iter().find(|(_, state)| conjunct > 0 && breaks(state));
+        let reach = match inside.into_iter().chain(outside.map(|&(index, _)| reached.depth_of(index) + 1)).min() {
+            Some(steps) => Reach::BrokenAfter(steps),
+            None if reached.complete => Reach::Never,
+            None => Reach::NotBefore(searched),
+        };
+        outcome.reach.insert(conjunct, reach);
+    }
+    if outcome.reach.values().any(|&reach| reach != Reach::NotBefore(searched)) {
+        return Ok(());
+    }
+    // The type invariant need not hold in a state that the constraint cuts.
+    let suspects = outcome.reach.keys().copied().filter(|&conjunct| conjunct > 0).collect_vec();
+    let formulas = suspects.iter().map(|&conjunct| outcome.conjuncts[conjunct].expr).collect_vec();
+    if !suspects.is_empty()
+        && let Some(states) = behaviour_against(model, &mut checker.system, &formulas, searched, stop)?
+        && let Some(&conjunct) = suspects.iter().find(|&&at| !checker.holds(LemmaId(at), &states[states.len() - 1]))
+    {
+        let actions = outcome.families.iter().flat_map(|family| family.instances.clone()).collect_vec();
+        outcome.reach.insert(conjunct, Reach::BrokenAfter(states.len() - 1));
+        outcome.violation =
+            Some((conjunct, Narrator::new(model, &actions, quiet_evaluator(&model.ir)).trace(&states, None)));
+    }
+    Ok(())
 }

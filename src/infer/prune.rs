@@ -6,11 +6,13 @@
 use itertools::Itertools;
 
 use super::search::Round;
+use super::strengthen::Inference;
 use super::{Event, State};
-use super::strengthen::{Inference, Lemma};
 use crate::diagnostic::Result;
 use crate::induct::{LemmaId, Step};
 
+/// What each round spent in vain on a lemma adds to its cost.
+const ROUND_PENALTY: f32 = 0.2;
 const MERGED_CTIS: usize = 12;
 
 impl Inference<'_> {
@@ -49,7 +51,9 @@ impl Inference<'_> {
             let mut round = Round::new(0, !0, states);
             for found in searcher.exclude_more(&mut self.evidence, &mut round, required, &self.stop)? {
                 let before = self.active();
-                let Some(new) = self.adopt(self.phrase(&found.clause), Some(found.clause), found.cost, None)? else { continue };
+                let Some(new) = self.adopt(self.phrase(&found.clause), Some(found.clause), found.cost, None)? else {
+                    continue;
+                };
                 if before.contains(&new) {
                     continue;
                 }
@@ -61,7 +65,10 @@ impl Inference<'_> {
                 if self.active().len() < before.len() {
                     break;
                 }
-                self.lemmas.iter_mut().enumerate().for_each(|(index, lemma)| lemma.active = before.contains(&LemmaId(index)));
+                self.lemmas
+                    .iter_mut()
+                    .enumerate()
+                    .for_each(|(index, lemma)| lemma.active = before.contains(&LemmaId(index)));
                 self.instances[0].support = support;
             }
         }
@@ -71,7 +78,8 @@ impl Inference<'_> {
     fn ctis_without(&mut self, lemma: LemmaId, count: usize) -> Result<Vec<State>> {
         let assumed = self.assumed().into_iter().filter(|&other| other != lemma).collect_vec();
         let instance = &mut self.instances[0];
-        let users = instance.support.iter().filter(|(node, support)| support.contains(&lemma) && assumed.contains(&node.0));
+        let users =
+            instance.support.iter().filter(|(node, support)| support.contains(&lemma) && assumed.contains(&node.0));
         for (goal, family) in users.map(|(node, _)| *node).collect_vec() {
             let near = instance.some_states(count, &mut self.random);
             if let Step::Ctis(ctis) = instance.checker.consecution(&assumed, goal, family, &near)? {
@@ -89,42 +97,40 @@ impl Inference<'_> {
         let survived = self.reprove();
         if survived != Ok(true) {
             // What was proved with fewer lemmas stays proved.
- before.into_iter().for_each(|lemma| self.lemmas[lemma.0].active = true);
+            before.into_iter().for_each(|lemma| self.lemmas[lemma.0].active = true);
             self.instances.iter_mut().zip(supports).for_each(|(instance, support)| instance.support.extend(support));
- }
- survived
+        }
+        survived
     }
 
     /// Keeps only the lemmas that, given the goals, prove each other. The others may be chosen again, but those that
-    /// were hard to support cost more.
-    pub fn restart(&mut self) -> Result<()> {
+    /// were hard to support cost more. Returns false if the solver runs out of its budget.
+    pub fn restart(&mut self) -> Result<bool> {
         let before = self.active();
-        while let Some((index, (lemma, family))) = self.open_node(&self.active()[self.goals..]) {
-            self.stop.check()?;
-            let assumed = self.assumed();
-            match self.instances[index].checker.consecution(&assumed, lemma, family, &[])? {
-                Step::Holds(support) => _ = self.instances[index].support.insert((lemma, family), support),
-                _ => {
-                    self.deactivate(lemma);
-                    let Lemma { clause, rounds, .. } = &mut self.lemmas[lemma.0];
-                    let penalty = super::knob("PENALTY", 0.2) * std::mem::take(rounds) as f32;
-                    clause.iter().for_each(|clause| *self.evidence.penalties.entry(clause.clone()).or_default() += penalty);
+        while let Some((index, node)) = self.open_node(&self.active()[self.goals..]) {
+            match self.ask(index, node, &[])? {
+                Step::Holds(_) => {}
+                Step::Unknown => return Ok(false),
+                Step::Ctis(_) => {
+                    self.deactivate(node.0);
+                    let rounds = std::mem::take(&mut self.lemmas[node.0.0].rounds);
+                    self.penalise(node.0, ROUND_PENALTY * rounds as f32);
                 }
             }
         }
         let (from, to) = (before.len() - self.goals, self.active().len() - self.goals);
-        if to < from { (self.observe)(Event::Restarted { from, to }); }
-        Ok(())
+        if to < from {
+            (self.observe)(Event::Restarted { from, to });
+        }
+        Ok(true)
     }
 
     fn reprove(&mut self) -> Result<bool> {
-        while let Some((index, (goal, family))) = self.open_node(&self.needed()) {
-            self.stop.check()?;
-            let active = self.assumed();
- match self.instances[index].checker.consecution(&active, goal, family, &[])? {
-                Step::Holds(support) => _ = self.instances[index].support.insert((goal, family), support),
-                _ if self.is_goal(goal) => return Ok(false),
-                _ => self.deactivate(goal),
+        while let Some((index, node)) = self.open_node(&self.needed()) {
+            match self.ask(index, node, &[])? {
+                Step::Holds(_) => {}
+                _ if self.is_goal(node.0) => return Ok(false),
+                _ => self.deactivate(node.0),
             }
         }
         Ok(true)

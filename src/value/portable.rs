@@ -133,6 +133,12 @@ impl Decoder {
         }
     }
 
+    /// Replaces `values` by the next `count`.
+    pub fn decode_into(&mut self, reader: &mut Reader, count: usize, values: &mut Vec<Value>) -> Option<()> {
+        values.clear();
+        (0..count).try_for_each(|_| self.decode(reader).map(|value| values.push(value)))
+    }
+
     fn read(&mut self, form: u64, reader: &mut Reader) -> Option<Value> {
         match form {
             // A string that the spec holds is known already, with its place in the order.
@@ -147,7 +153,9 @@ impl Decoder {
             (form::FUNCTION, [domain, values @ ..]) if domain.listed()?.len() == values.len() => {
                 Some(Value::function(*domain, values))
             }
-            (form::DESCRIBED, [kind, operands @ ..]) => described(kind.as_int().ok()? as u64, operands).map(Lazy::value),
+            (form::DESCRIBED, [kind, operands @ ..]) => {
+                described(kind.as_int().ok()? as u64, operands).map(Lazy::value)
+            }
             _ => None,
         }
     }
@@ -184,7 +192,10 @@ mod tests {
     #[test]
     fn the_bytes_are_as_documented() {
         let word = Value::string("a");
-        assert_eq!(encoded(&[Value::seq(&[word, word, Value::int(3), Value::int(-2)])]), [24, 4, 12, 1, 97, 1, 14, 8, 3]);
+        assert_eq!(
+            encoded(&[Value::seq(&[word, word, Value::int(3), Value::int(-2)])]),
+            [24, 4, 12, 1, 97, 1, 14, 8, 3]
+        );
     }
 
     #[test]

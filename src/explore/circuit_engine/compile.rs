@@ -96,6 +96,7 @@ impl Escapes {
 }
 
 pub struct Compiled {
+    pub shapes: Vec<Shape>,
     pub layout: Layout,
     /// The length of a row. Its last bit is [`MISFIT`](super::engine::MISFIT).
     pub words: usize,
@@ -197,6 +198,7 @@ pub fn compile(
         judged_words,
         counters,
         left_out: compiler.left_out,
+        shapes: shapes.to_vec(),
         layout,
         images,
         keys,

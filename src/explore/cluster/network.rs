@@ -1,4 +1,4 @@
-//! Rounds of messages on a timely dataflow: in each, every process sends one message to every other.
+//! Rounds of messages on a timely dataflow: in each epoch, every process sends one message to every other.
 //!
 //! Timely ends the process in a panic when a socket fails. So it is given sockets that never do: they note the failure,
 //! and the round that misses a message reports it.
@@ -17,7 +17,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use timely::communication::allocator::zero_copy::initialize::initialize_networking_from_sockets;
 use timely::communication::allocator::zero_copy::stream::Stream;
-use timely::communication::allocator::{AllocateBuilder, AllocatorBuilder, ProcessBuilder};
+use timely::communication::allocator::{Allocator, ProcessBuilder};
 use timely::dataflow::InputHandleVec;
 use timely::dataflow::channels::pact::Exchange;
 use timely::dataflow::operators::{Input, Operator};
@@ -25,9 +25,11 @@ use timely::worker::Worker;
 
 use super::{Hosts, connect};
 use crate::diagnostic::{Diagnostic, Error, ErrorKind, Result};
-use crate::explore::{ModelId, Options};
+use crate::explore::{ModelId, Options, Stop};
 
 const POLL: Duration = Duration::from_millis(100);
+/// How long to wait for a peer once this process has been told to stop.
+const STOP_PATIENCE: Duration = Duration::from_secs(30);
 /// How long the last messages have to get out.
 const LINGER: Duration = Duration::from_secs(2);
 
@@ -39,7 +41,7 @@ pub enum Topic {
     Probes,
     Answers,
     Census,
-    /// Not a round: the sender has left, and says why.
+    /// Not a round: the sender has left, and says why if it is for an error.
     Farewell,
 }
 
@@ -61,8 +63,9 @@ struct Greeting {
 }
 
 /// A socket that does not fail.
+#[derive(Clone)]
 struct Line {
-    socket: TcpStream,
+    socket: Arc<TcpStream>,
     /// Set once all that came has been read.
     is_closed: Arc<AtomicBool>,
     waiter: Thread,
@@ -71,7 +74,7 @@ struct Line {
 impl Read for Line {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         loop {
-            match self.socket.read(buffer) {
+            match (&*self.socket).read(buffer) {
                 Ok(count @ 1..) => return Ok(count),
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
                 _ => break,
@@ -87,7 +90,7 @@ impl Read for Line {
 
 impl Write for Line {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        if self.socket.write_all(bytes).is_err() {
+        if (&*self.socket).write_all(bytes).is_err() {
             // So the reader notices.
             _ = self.socket.shutdown(Shutdown::Both);
         }
@@ -101,7 +104,7 @@ impl Write for Line {
 
 impl Stream for Line {
     fn try_clone(&self) -> io::Result<Line> {
-        Ok(Line { socket: self.socket.try_clone()?, is_closed: self.is_closed.clone(), waiter: self.waiter.clone() })
+        Ok(self.clone())
     }
 
     fn set_nonblocking(&self, _: bool) -> io::Result<()> {
@@ -118,11 +121,15 @@ pub struct Network {
     /// The number of workers of each process.
     pub workers: Vec<u64>,
     pub bytes_sent: u64,
+    /// The processes are writing a checkpoint, which some may finish much later than others.
+    pub is_saving: bool,
     worker: Worker,
     input: InputHandleVec<u64, Message>,
     /// By sender. A process can be a round ahead.
     inboxes: Rc<RefCell<Vec<VecDeque<Message>>>>,
     is_closed: Vec<Arc<AtomicBool>>,
+    sockets: Vec<Arc<TcpStream>>,
+    stop: Stop,
 }
 
 pub fn out_of_step() -> Error {
@@ -132,7 +139,7 @@ pub fn out_of_step() -> Error {
 impl Network {
     /// Waits for all processes, and makes sure that they are about to do the same.
     pub fn join(hosts: &Hosts, options: &Options) -> Result<Network> {
-        let mut network = Network::over(connect::sockets(hosts, &options.stop)?, hosts)?;
+        let mut network = Network::over(connect::sockets(hosts, &options.stop)?, hosts, options.stop.clone())?;
         let mine = Greeting {
             release: env!("CARGO_PKG_VERSION").into(),
             model: options.model_id.clone(),
@@ -154,19 +161,20 @@ impl Network {
         Ok(network)
     }
 
-    fn over(sockets: Vec<Option<TcpStream>>, hosts: &Hosts) -> Result<Network> {
+    fn over(sockets: Vec<Option<TcpStream>>, hosts: &Hosts, stop: Stop) -> Result<Network> {
         let is_closed: Vec<_> = sockets.iter().map(|socket| Arc::new(AtomicBool::new(socket.is_none()))).collect();
         let line = |(socket, is_closed): (Option<TcpStream>, &Arc<AtomicBool>)| {
-            Some(Line { socket: socket?, is_closed: is_closed.clone(), waiter: std::thread::current() })
+            Some(Line { socket: Arc::new(socket?), is_closed: is_closed.clone(), waiter: std::thread::current() })
         };
-        let lines = sockets.into_iter().zip(&is_closed).map(line).collect();
+        let lines: Vec<Option<Line>> = sockets.into_iter().zip(&is_closed).map(line).collect();
+        let sockets = lines.iter().flatten().map(|line| line.socket.clone()).collect();
         let hooks = timely::communication::Hooks::default();
         let local = ProcessBuilder::new_typed_vector(1, hooks.refill.clone(), None);
         let (mut builders, threads) = initialize_networking_from_sockets(local, lines, hosts.process, 1, hooks)
             .map_err(|error| Diagnostic::new(ErrorKind::Incomplete, format!("cannot start the network: {error}")))?;
         // Dropping this would wait for readers that never end.
         std::mem::forget(threads);
-        let mut worker = Worker::new(Default::default(), AllocatorBuilder::Tcp(builders.remove(0)).build(), None);
+        let mut worker = Worker::new(Default::default(), Allocator::Tcp(builders.remove(0).build()), None);
         let inboxes = Rc::new(RefCell::new(vec![VecDeque::new(); is_closed.len()]));
         let received = inboxes.clone();
         let input = worker.dataflow(|scope| {
@@ -182,7 +190,18 @@ impl Network {
             });
             input
         });
-        Ok(Network { hosts: hosts.clone(), workers: Vec::new(), bytes_sent: 0, worker, input, inboxes, is_closed })
+        Ok(Network {
+            hosts: hosts.clone(),
+            workers: Vec::new(),
+            bytes_sent: 0,
+            is_saving: false,
+            worker,
+            input,
+            inboxes,
+            is_closed,
+            sockets,
+            stop,
+        })
     }
 
     pub fn me(&self) -> usize {
@@ -202,7 +221,7 @@ impl Network {
             self.bytes_sent += if to == self.me() { 0 } else { bytes.len() as u64 };
             self.input.send(Message { to: to as u64, from: self.me(), topic, bytes });
         }
-        self.input.flush();
+        self.input.advance_to(self.input.time() + 1);
         self.worker.step();
     }
 
@@ -216,6 +235,8 @@ impl Network {
         let lost = |network: &Network, why: &str| {
             Diagnostic::new(ErrorKind::Incomplete, format!("{} {why}", network.name(process)))
         };
+        let (stop, start) = (self.stop.clone(), Instant::now());
+        let _busy = stop.busy();
         loop {
             let was_closed = process != self.me() && self.is_closed[process].load(Ordering::Acquire);
             self.worker.step();
@@ -223,10 +244,14 @@ impl Network {
             match message {
                 Some(message) if message.topic == topic => return Ok(message.bytes),
                 Some(Message { topic: Topic::Farewell, bytes, .. }) => {
+                    self.is_closed[process].store(true, Ordering::Release);
                     return Err(lost(self, &format!("gave up: {}", String::from_utf8_lossy(&bytes))));
                 }
                 Some(_) => return Err(out_of_step()),
                 None if was_closed => return Err(lost(self, "was lost")),
+                None if start.elapsed() > STOP_PATIENCE && stop.check().is_err() && !self.is_saving => {
+                    return Err(lost(self, "does not answer"));
+                }
                 None => _ = self.worker.step_or_park(Some(POLL)),
             }
         }
@@ -241,14 +266,19 @@ impl Network {
 
     /// Ends this process's part, telling the others if it is because of an error.
     pub fn leave(mut self, error: Option<&Error>) {
-        if let Some(error) = error {
-            self.send(Topic::Farewell, vec![error.message.clone().into_bytes(); self.len()]);
+        let why = error.map(|error| error.message.clone()).unwrap_or_default();
+        self.send(Topic::Farewell, vec![why.into_bytes(); self.len()]);
+        // A peer that has left has read all that it needs. To go sooner could cut off what is on its way there.
+        let start = Instant::now();
+        while start.elapsed() < LINGER && !(0..self.len()).all(|process| self.has_left(process)) {
+            self.worker.step_or_park(Some(POLL));
         }
-        let (is_closed, start) = (std::mem::take(&mut self.is_closed), Instant::now());
-        drop(self);
-        // A peer closes when it has read all that it needs. To exit sooner could cut off what is on its way there.
-        while start.elapsed() < LINGER && !is_closed.iter().all(|it| it.load(Ordering::Acquire)) {
-            std::thread::park_timeout(POLL);
-        }
+        // This comes before timely's own ending, after which a reader would hold back its last messages.
+        self.sockets.iter().for_each(|socket| _ = socket.shutdown(Shutdown::Both));
+    }
+
+    fn has_left(&self, process: usize) -> bool {
+        self.is_closed[process].load(Ordering::Acquire)
+            || self.inboxes.borrow()[process].back().is_some_and(|message| message.topic == Topic::Farewell)
     }
 }
