@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 
 use itertools::Itertools;
-use tla_grammar::ast::{Expr, ExprKind, Quantifier};
+use tla_grammar::ast::{Bound, Expr, ExprKind, Quantifier};
 
 use super::layout;
 use super::library::Library;
@@ -321,6 +321,8 @@ impl<'s, 'a> Catalogue<'s, 'a> {
                 {
                     self.facts[stated].usage = Use::OnRetry;
                 }
+            } else if self.assumptions_about(&[one, other]).iter().all(|&stated| is_typing(&self.facts[stated])) {
+                self.facts[fact].usage = Use::Always;
             }
         }
     }
@@ -337,8 +339,11 @@ impl<'s, 'a> Catalogue<'s, 'a> {
     fn witnesses(&mut self, outline: &Outline<'a>) {
         for (index, conjunct) in outline.conjuncts.iter().enumerate() {
             let Some(body) = conjunct.body else { continue };
+            // A `\A` over a variable, unlike one over a constant, usually holds vacuously at first.
+            let is_fixed =
+                |bound: &Bound| !bound.domain.iter().any(|set| self.scope.mentions_variable(&self.scope.reach(set)));
             let leading = std::iter::successors(Some(body), |expr| match &expr.kind {
-                ExprKind::Quantified(_, _, inner) => Some(&**inner),
+                ExprKind::Quantified(_, bounds, inner) if bounds.iter().all(is_fixed) => Some(&**inner),
                 _ => None,
             });
             let leading = leading.map(|expr| expr.span).collect_vec();
@@ -387,6 +392,11 @@ pub(super) fn with_needs(all: &[Fact], facts: impl IntoIterator<Item = usize>) -
         }
     }
     closed
+}
+
+/// Does an ASSUME do no more than say which sets its constants come from?
+fn is_typing(fact: &Fact) -> bool {
+    !["\\A", "\\E"].iter().any(|quantifier| fact.formula.contains(quantifier))
 }
 
 fn is_family(value: Value) -> bool {
