@@ -16,8 +16,8 @@ use super::State;
 use super::orbits::Swaps;
 use super::sat::{Answer, Solver};
 use super::system::{Goal, System, parts};
-use super::transition::Transition;
-use crate::circuit::{Circuit, Grounded, Grounder, Layout, Lit, Sym, SymbolicState};
+use super::transition::{Transition, budget};
+use crate::circuit::{Grounded, Grounder, Layout, Lit, Sym, SymbolicState};
 use crate::diagnostic::{Diagnostic, Error, ErrorKind, Result};
 use crate::explore::Stop;
 use crate::model::Model;
@@ -131,9 +131,9 @@ impl Encoding {
         self.transitions.entry(scope).or_insert_with(ground).clone()
     }
 
-    fn grounded(&mut self, formula: ExprId, state: &[Sym], budget: u64) -> Result<Grounded<Lit>> {
+    fn grounded(&mut self, formula: ExprId, state: &[Sym], limit: u64) -> Result<Grounded<Lit>> {
         self.stop.check()?;
-        self.grounder.circuit.set_budget(budget);
+        self.grounder.circuit.set_budget(limit.min(budget(&self.grounder.circuit)));
         self.grounder.holds(formula, &[], state, &[])
     }
 
@@ -143,7 +143,7 @@ impl Encoding {
         if let Some(known) = self.truths.get(&key) {
             return known.clone();
         }
-        let truth = self.grounded(formula, state, Circuit::DEFAULT_BUDGET);
+        let truth = self.grounded(formula, state, u64::MAX);
         let truth = truth.map(|truth| self.grounder.circuit.gates.and(truth.value, !truth.fails));
         self.truths.entry(key).or_insert(truth).clone()
     }
@@ -169,15 +169,15 @@ impl Encoding {
 
     /// Spends more on the constraints that were left out. Returns false if that is of no use.
     pub fn tighten_constraints(&mut self) -> bool {
-        let budget = std::mem::replace(&mut self.constraint_budget, Circuit::DEFAULT_BUDGET);
-        budget < self.constraint_budget && !std::mem::take(&mut self.costly).is_empty()
+        let old = std::mem::replace(&mut self.constraint_budget, u64::MAX);
+        old < self.constraint_budget && !std::mem::take(&mut self.costly).is_empty()
     }
 
     /// The grounder cuts a deep recursion short and calls that a failure. To assume that it does not happen would hide
     /// states, so there a failure is let through for the evaluator to judge.
     fn assumption(&mut self, system: &System, formula: ExprId) -> Result<Assumption> {
         if !self.assumptions.contains_key(&formula) {
-            let truth = self.grounded(formula, &self.state.values.clone(), Circuit::DEFAULT_BUDGET);
+            let truth = self.grounded(formula, &self.state.values.clone(), u64::MAX);
             let (gates, ir) = (&mut self.grounder.circuit.gates, system.ir());
             let assumption = truth.map(|Grounded { value, fails }| {
                 let is_call = |part: ExprId| matches!(ir.expr(part), Expr::Call(..));

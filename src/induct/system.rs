@@ -4,14 +4,14 @@
 
 use std::sync::Arc;
 
-use hashbrown::HashSet;
+use hashbrown::{HashMap, HashSet};
 use itertools::Itertools;
 use tla_grammar::Span;
 
 use super::State;
 use super::space::Space;
 use crate::diagnostic::{Diagnostic, Error, ErrorKind, Result};
-use crate::eval::{self, Action, Evaluator, NextState, Successors};
+use crate::eval::{self, Action, Evaluator, NextState, PreparedAction, Successors};
 use crate::library::Op;
 use crate::model::ir::{Env, Expr, ExprId, Ir};
 use crate::model::{Behaviour, Model};
@@ -94,6 +94,8 @@ pub struct System {
     /// For the actions, which are compiled once.
     stepper: Evaluator,
     steps: Vec<Option<NextState>>,
+    /// The instances that have had to be run one by one.
+    prepared: HashMap<(ExprId, Env), PreparedAction>,
     /// For lemmas, which come with ever larger IRs.
     judge: Evaluator,
 }
@@ -156,6 +158,7 @@ impl System {
             constraints: Vec::new(),
             stepper,
             steps,
+            prepared: HashMap::new(),
             judge,
         })
     }
@@ -208,23 +211,21 @@ impl System {
         }
         // One failure must not hide the other steps.
         let (mut found, mut failure) = (Vec::new(), None);
+        let mut parts = Vec::new();
         for (index, instance) in instances.iter().enumerate() {
-            for part in eval::actions_in(&mut self.stepper, instance, before) {
-                let outcome = Self::run(&mut self.stepper, &part, before, |after| found.push((index, after.to_vec())));
-                failure = failure.or(outcome.err().map(|error| (index, error)));
-            }
+            parts.extend(eval::actions_in(&mut self.stepper, instance, before).into_iter().map(|part| (index, part)));
+        }
+        for (index, part) in parts {
+            let outcome = self.run(&part, before, |after| found.push((index, after.to_vec())));
+            failure = failure.or(outcome.err().map(|error| (index, error)));
         }
         (found, failure)
     }
 
-    fn run(
-        evaluator: &mut Evaluator,
-        action: &Action,
-        before: &[Value],
-        mut visit: impl FnMut(&[Value]),
-    ) -> Result<()> {
-        let prepared = evaluator.prepare_action(action);
-        evaluator.successors(prepared, before, |after| {
+    fn run(&mut self, action: &Action, before: &[Value], mut visit: impl FnMut(&[Value])) -> Result<()> {
+        let prepare = || self.stepper.prepare_action(action);
+        let prepared = *self.prepared.entry((action.body, action.env.clone())).or_insert_with(prepare);
+        self.stepper.successors(prepared, before, |after| {
             visit(after);
             Ok(())
         })
@@ -248,7 +249,7 @@ impl System {
         let is_culprit = |part: &Action| {
             let mut leads_there = false;
             let visit = |after: &[Value]| leads_there |= cti.after.as_deref() == Ok(after);
-            Self::run(&mut self.stepper, part, &cti.before, visit).is_err() && cti.after.is_err() || leads_there
+            self.run(part, &cti.before, visit).is_err() && cti.after.is_err() || leads_there
         };
         parts.into_iter().find(is_culprit).unwrap_or_else(|| cti.action.clone())
     }

@@ -12,6 +12,12 @@ use crate::value::Value;
 /// Up to this many orbits are grounded one by one, so that what a step leaves alone is the same gate before and after.
 const MAX_SEPARATE_ORBITS: usize = 8;
 
+/// The work allowed for grounding one formula or action. The gates of an attempt that fails stay in memory, so a large
+/// circuit gets less.
+pub fn budget(circuit: &Circuit) -> u64 {
+    40_000_000u64.saturating_sub(circuit.gates.node_count() as u64).clamp(4_000_000, 20_000_000)
+}
+
 #[derive(Clone)]
 pub struct Transition {
     pub choices: Choices,
@@ -35,7 +41,7 @@ impl Transition {
             Ok((choices, branches)) => (choices, vec![branches]),
             // With constant parameters, more is left to the evaluator.
             Err(_) => {
-                grounder.circuit.set_budget(Circuit::DEFAULT_BUDGET);
+                grounder.circuit.set_budget(budget(&grounder.circuit));
                 let ground = |action: &Action| grounder.action(action.body, &Grounder::locals_of(&action.env), state);
                 (Choices::default(), instances.iter().map(ground).try_collect()?)
             }
@@ -56,7 +62,7 @@ impl Transition {
             && let &Expr::Bind { binder: Binder::Exists, local, domain, body } = ir.expr(only.body)
         {
             // As in `\E m \in msgs`, where the state decides which instances there are.
-            grounder.circuit.set_budget(Circuit::DEFAULT_BUDGET);
+            grounder.circuit.set_budget(budget(&grounder.circuit));
             let set = grounder.value(domain, &[], state, &[])?;
             let (circuit, mut choices) = (&mut grounder.circuit, Choices::default());
             let parts = circuit.parts(set.value)?;
@@ -127,7 +133,7 @@ fn choosing(
     choices: Choices,
     ground: impl FnOnce(&mut Grounder) -> Result<Branches>,
 ) -> Result<(Choices, Branches)> {
-    grounder.circuit.set_budget(Circuit::DEFAULT_BUDGET);
+    grounder.circuit.set_budget(budget(&grounder.circuit));
     grounder.choices = Some(choices);
     let branches = ground(grounder);
     let choices = grounder.choices.take().unwrap_or_default();

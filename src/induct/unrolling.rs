@@ -20,6 +20,9 @@ const MAX_WORK: u64 = 1_500_000;
 /// For each depth.
 const CONFLICTS: u32 = 3000;
 
+/// To show that a depth is too small is often harder than to find a behaviour at the next.
+const MAX_UNDECIDED_DEPTHS: usize = 3;
+
 struct Unrolling {
     grounder: Grounder,
     layout: Layout,
@@ -101,6 +104,7 @@ fn unroll(
     let start = Transition::initial(&mut grounder, system.init, shapes.len())?;
     let mut unrolling = Unrolling { grounder, layout, solver: Solver::new(stop), states: Vec::new() };
     unrolling.extend(&[start])?;
+    let mut patience = MAX_UNDECIDED_DEPTHS;
     for depth in 1..=MAX_STEPS {
         for &constraint in &system.constraints {
             // A costly one is left to the replay.
@@ -117,10 +121,11 @@ fn unroll(
         if depth >= first {
             let truths: Vec<Lit> = formulas.iter().map(|&formula| unrolling.holds(formula)).try_collect()?;
             let broken = !unrolling.grounder.circuit.gates.all(truths);
-            if unrolling.solver.solve(&unrolling.grounder.circuit.gates, &[broken], Some(CONFLICTS))?
-                == Answer::Satisfiable
-            {
-                return Ok(Some(unrolling.behaviour()));
+            match unrolling.solver.solve(&unrolling.grounder.circuit.gates, &[broken], Some(CONFLICTS))? {
+                Answer::Satisfiable => return Ok(Some(unrolling.behaviour())),
+                Answer::Unsatisfiable => {}
+                Answer::Unknown if patience == 0 => break,
+                Answer::Unknown => patience -= 1,
             }
         }
     }

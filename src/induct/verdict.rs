@@ -156,7 +156,8 @@ pub fn check_again(
         outcome = Outcome { assumes_constraint: true, ..attempt(&mut checker, model, &all, guide, false)? };
     }
     if !outcome.counterexamples.is_empty() {
-        add_reach(&mut outcome, &mut checker, model, &setup.stop)?;
+        // It fails only if the run is stopped, and the verdict stands without it.
+        _ = add_reach(&mut outcome, &mut checker, model, &setup.stop);
         return Ok(outcome);
     }
     outcome.doubt = checker.doubt().cloned();
