@@ -83,10 +83,6 @@ impl Gates {
         self.nodes.len()
     }
 
-    pub fn input_count(&self) -> usize {
-        self.inputs
-    }
-
     pub fn gate(&self, node: usize) -> Gate {
         self.nodes[node].gate
     }

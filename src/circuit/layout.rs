@@ -50,9 +50,12 @@ struct Slot {
     least: Option<i64>,
     /// The atom of the first element, and the elements.
     set: Option<(usize, Universe)>,
-    /// The keys, and for each the atom that says it is present, if it may not be, and its value.
-    function: Option<(Universe, Vec<(Option<usize>, Slot)>)>,
+    /// The keys, and a field for each.
+    function: Option<(Universe, Vec<FieldSlot>)>,
 }
+
+/// The atom that says a key is present, if it may not be, and the key's value.
+type FieldSlot = (Option<usize>, Slot);
 
 #[derive(Clone, Debug)]
 pub struct Layout {

@@ -8,15 +8,16 @@ use super::{Gate, Gates, Lit};
 
 /// How many states one run takes.
 pub const LANES: usize = 512;
+const WORDS: usize = LANES / 64;
 
 /// One bit of each of [`LANES`] states.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[repr(C, align(64))]
-pub struct Lanes(pub [u64; LANES / 64]);
+pub struct Lanes(pub [u64; WORDS]);
 
 impl Lanes {
-    pub const NONE: Lanes = Lanes([0; LANES / 64]);
-    pub const ALL: Lanes = Lanes([!0; LANES / 64]);
+    pub const NONE: Lanes = Lanes([0; WORDS]);
+    pub const ALL: Lanes = Lanes([!0; WORDS]);
 
     /// The first `count` lanes.
     pub fn first(count: usize) -> Lanes {
@@ -67,7 +68,7 @@ macro_rules! lane_by_lane {
 
             #[inline(always)]
             fn $method(mut self, other: Lanes) -> Lanes {
-                for word in 0..LANES / 64 {
+                for word in 0..WORDS {
                     self.0[word] = self.0[word].$method(other.0[word]);
                 }
                 self
@@ -138,7 +139,7 @@ fn swap_quarters<const SIZE: usize>(block: &mut [Lanes; 64]) {
     for pair in 0..32 {
         let upper = pair / SIZE * 2 * SIZE + pair % SIZE;
         let (mut a, mut b) = (block[upper], block[upper + SIZE]);
-        for word in 0..LANES / 64 {
+        for word in 0..WORDS {
             let differing = ((a.0[word] >> SIZE) ^ b.0[word]) & low_halves;
             a.0[word] ^= differing << SIZE;
             b.0[word] ^= differing;
@@ -154,7 +155,7 @@ struct Operand(u32);
 impl Operand {
     #[inline(always)]
     fn read(self, registers: &[Lanes]) -> Lanes {
-        registers[(self.0 >> 1) as usize] ^ Lanes([u64::from(self.0 & 1).wrapping_neg(); LANES / 64])
+        registers[(self.0 >> 1) as usize] ^ Lanes([u64::from(self.0 & 1).wrapping_neg(); WORDS])
     }
 }
 

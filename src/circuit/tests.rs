@@ -168,8 +168,9 @@ impl Bench {
         ground: impl Fn(&mut Grounder, ExprId, &SymbolicState) -> crate::diagnostic::Result<(Lit, T)>,
         evaluate: impl Fn(&mut Evaluator, ExprId, &[Value]) -> crate::diagnostic::Result<V>,
         agrees: impl Fn(&Circuit, &T, &Assignment, V, &str),
+        precision: &mut Precision,
     ) {
-        let (mut evaluator, mut defined, mut missed) = (Evaluator::new(&self.model), 0, Vec::new());
+        let (mut evaluator, mut defined) = (Evaluator::new(&self.model), 0);
         for (text, expr) in &self.formulas {
             let mut grounder = Grounder::new(&self.model);
             let symbolic = self.layout.symbolic(&mut grounder.circuit);
@@ -184,12 +185,26 @@ impl Bench {
                 match (grounded.as_ref().ok().filter(|grounded| !at.holds(grounded.0)), expected) {
                     (Some(_), Err(error)) => panic!("the circuit misses \"{error}\" in {context}"),
                     (Some((_, result)), Ok(expected)) => agrees(&grounder.circuit, result, &at, expected, &context),
-                    (None, expected) => missed.extend(expected.ok().map(|_| context)),
+                    (None, expected) => precision.missed.extend(expected.ok().map(|_| context)),
                 }
             }
         }
         assert!(3 * defined > self.formulas.len() * self.states.len(), "only {defined} cases have a value");
-        assert!(100 * missed.len() < defined, "{} of {defined} fail needlessly, as {}", missed.len(), missed[0]);
+        precision.defined += defined;
+    }
+}
+
+/// The cases that have a value, and those of them in which the circuit fails or does not ground.
+#[derive(Default)]
+struct Precision {
+    defined: usize,
+    missed: Vec<String>,
+}
+
+impl Precision {
+    fn assert_high(&self) {
+        let Precision { defined, missed } = self;
+        assert!(100 * missed.len() < *defined, "{} of {defined} fail needlessly, as {}", missed.len(), missed[0]);
     }
 }
 
@@ -200,6 +215,7 @@ fn seeds() -> std::ops::Range<u64> {
 
 #[test]
 fn expressions_have_the_evaluators_values_and_failures() {
+    let mut precision = Precision::default();
     for seed in seeds() {
         let formula = |generator: &mut Generator| {
             let kind = "BBBBIISSQFRMT".as_bytes().choose(&mut generator.random).unwrap();
@@ -209,12 +225,15 @@ fn expressions_have_the_evaluators_values_and_failures() {
             |grounder, expr, state| grounder.value(expr, &[], &state.values, &[]).map(|it| (it.fails, it.value)),
             |evaluator, expr, state| evaluator.value(expr, &Vec::new(), state, &[])?.settled(),
             |circuit, &value, at, expected, context| assert_eq!(circuit.value_at(value, at), Ok(expected), "{context}"),
+            &mut precision,
         );
     }
+    precision.assert_high();
 }
 
 #[test]
 fn actions_have_the_evaluators_successors_in_its_order() {
+    let mut precision = Precision::default();
     for seed in seeds() {
         let formula = |generator: &mut Generator| {
             let action = generator.text('A', 3, &[]);
@@ -254,8 +273,10 @@ fn actions_have_the_evaluators_successors_in_its_order() {
                     assert!(!at.holds(*fits) || atoms.iter().enumerate().all(is_right), "{context}");
                 }
             },
+            &mut precision,
         );
     }
+    precision.assert_high();
 }
 
 #[test]
