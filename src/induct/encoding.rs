@@ -20,8 +20,9 @@ use super::transition::{Transition, budget};
 use crate::circuit::{Grounded, Grounder, Layout, Lit, Sym, SymbolicState};
 use crate::diagnostic::{Diagnostic, Error, ErrorKind, Result};
 use crate::explore::Stop;
+use crate::library::Op;
 use crate::model::Model;
-use crate::model::ir::{Expr, ExprId};
+use crate::model::ir::{Expr, ExprId, Ir, Level};
 
 /// The budget of a query that can only improve an answer that we already have.
 const POLISHING_CONFLICTS: u32 = 1000;
@@ -91,6 +92,18 @@ pub struct Encoding {
     /// Each with the size at which it is stale.
     solvers: HashMap<Scope, (Solver, usize)>,
     stop: Stop,
+}
+
+/// Has the formula a part that the grounder may take to fail where the evaluator succeeds? The grounder cuts deep
+/// recursions short, and goes on through some things after the evaluator has its answer.
+fn may_fail_falsely(ir: &Ir, formula: ExprId) -> bool {
+    let is = |id: ExprId, op: Op| matches!(ir.expr(ir.unwrapped(id)), Expr::Op(found, _) if *found == op);
+    parts(ir, &[formula], |_| true).into_iter().any(|part| match ir.expr(part) {
+        Expr::Call(..) | Expr::Enabled { .. } => true,
+        Expr::Op(Op::Equal, sides) => sides.iter().any(|&side| is(side, Op::Tuple)),
+        Expr::Op(Op::Set, items) => items.len() > 1 && ir.level(part) > Level::Constant,
+        _ => false,
+    })
 }
 
 impl Encoding {
@@ -173,15 +186,14 @@ impl Encoding {
         old < self.constraint_budget && !std::mem::take(&mut self.costly).is_empty()
     }
 
-    /// The grounder cuts a deep recursion short and calls that a failure. To assume that it does not happen would hide
-    /// states, so there a failure is let through for the evaluator to judge.
+    /// To assume that a false failure does not happen would hide states, so where there can be one, a failure is let
+    /// through for the evaluator to judge.
     fn assumption(&mut self, system: &System, formula: ExprId) -> Result<Assumption> {
         if !self.assumptions.contains_key(&formula) {
             let truth = self.grounded(formula, &self.state.values.clone(), u64::MAX);
             let (gates, ir) = (&mut self.grounder.circuit.gates, system.ir());
             let assumption = truth.map(|Grounded { value, fails }| {
-                let is_call = |part: ExprId| matches!(ir.expr(part), Expr::Call(..));
-                let is_exact = fails == Lit::FALSE || !parts(ir, &[formula], |_| true).into_iter().any(is_call);
+                let is_exact = fails == Lit::FALSE || !may_fail_falsely(ir, formula);
                 Assumption {
                     lit: if is_exact { gates.and(value, !fails) } else { gates.or(value, fails) },
                     fails,
@@ -199,7 +211,7 @@ impl Encoding {
             let (lit, obstacle) = match self.assumption(system, formula) {
                 Ok(Assumption { lit, is_exact: true, .. }) => return Ok(lit),
                 Ok(loose) => {
-                    (loose.lit, Diagnostic::new(ErrorKind::Unsupported, "this recurses too deeply for a circuit"))
+                    (loose.lit, Diagnostic::new(ErrorKind::Unsupported, "a circuit cannot tell where this has a value"))
                 }
                 Err(error) if error.kind == ErrorKind::Incomplete => return Err(error),
                 Err(error) => (Lit::TRUE, error),

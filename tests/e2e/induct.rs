@@ -209,6 +209,20 @@ fn a_recursion_that_the_circuit_cuts_short_hides_no_state() {
 }
 
 #[test]
+fn an_error_that_the_evaluator_never_reaches_hides_no_state() {
+    for part in ["<<x, Head(q)>> # <<1, 1>>", "ENABLED (x' = 0 \\/ x' = Head(q))"] {
+        let answer = induct(&format!(
+            r"VARIABLES x, q, ok
+            TypeOK == x \in 0..1 /\ q \in {{<<>>, <<0>>}} /\ ok \in BOOLEAN
+            Init == x = 0 /\ q = <<>> /\ ok = TRUE
+            Next == ok' = (q # <<>>) /\ UNCHANGED <<x, q>>
+            Inv == ok /\ {part}"
+        ));
+        assert_eq!(answer["result"], "stuck", "{part}");
+    }
+}
+
+#[test]
 fn a_false_conjunct_is_told_from_an_unsupported_one() {
     let answer = induct(
         r"VARIABLES x, other
