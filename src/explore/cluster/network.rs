@@ -174,7 +174,9 @@ impl Network {
             .map_err(|error| Diagnostic::new(ErrorKind::Incomplete, format!("cannot start the network: {error}")))?;
         // Dropping this would wait for readers that never end.
         std::mem::forget(threads);
-        let mut worker = Worker::new(Default::default(), Allocator::Tcp(builders.remove(0).build()), None);
+        // Spinning would take the core from the threads that carry the awaited message.
+        let config = timely::WorkerConfig::default().idle_spin(Duration::ZERO);
+        let mut worker = Worker::new(config, Allocator::Tcp(builders.remove(0).build()), None);
         let inboxes = Rc::new(RefCell::new(vec![VecDeque::new(); is_closed.len()]));
         let received = inboxes.clone();
         let input = worker.dataflow(|scope| {
