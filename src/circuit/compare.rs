@@ -74,6 +74,7 @@ impl Circuit {
             let others = self.gates.any(many.iter().filter(|row| row.0.clashes_with(value)).map(|row| row.1));
             clash = self.gates.or_and(clash, lit, others);
         }
+        self.has_met_clash |= clash != Lit::FALSE;
         Ok(clash)
     }
 

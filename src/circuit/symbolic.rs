@@ -168,6 +168,8 @@ pub struct Circuit {
     pub is_frugal: bool,
     /// Asked now and then. Once it says yes, the budget counts as spent.
     pub interrupt: Option<Arc<dyn Fn() -> bool + Send + Sync>>,
+    /// Some values that cannot be compared have met, so a failure may be one that the evaluator avoids.
+    pub has_met_clash: bool,
     next_poll: u64,
     /// An operator that goes by the order of model values fails, as a search under a symmetry needs.
     pub(super) watches_order: bool,
@@ -189,6 +191,7 @@ impl Default for Circuit {
             samples: None,
             is_frugal: false,
             interrupt: None,
+            has_met_clash: false,
             next_poll: 0,
             watches_order: false,
             forms: Vec::new(),

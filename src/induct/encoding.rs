@@ -191,9 +191,10 @@ impl Encoding {
     fn assumption(&mut self, system: &System, formula: ExprId) -> Result<Assumption> {
         if !self.assumptions.contains_key(&formula) {
             let truth = self.grounded(formula, &self.state.values.clone(), u64::MAX);
+            let has_met_clash = self.grounder.circuit.has_met_clash;
             let (gates, ir) = (&mut self.grounder.circuit.gates, system.ir());
             let assumption = truth.map(|Grounded { value, fails }| {
-                let is_exact = fails == Lit::FALSE || !may_fail_falsely(ir, formula);
+                let is_exact = fails == Lit::FALSE || !(has_met_clash || may_fail_falsely(ir, formula));
                 Assumption {
                     lit: if is_exact { gates.and(value, !fails) } else { gates.or(value, fails) },
                     fails,
