@@ -16,12 +16,13 @@ use super::State;
 use super::orbits::Swaps;
 use super::sat::{Answer, Solver};
 use super::system::{Goal, System, parts};
-use super::transition::Transition;
-use crate::circuit::{Circuit, Grounded, Grounder, Layout, Lit, Sym, SymbolicState};
+use super::transition::{Transition, budget};
+use crate::circuit::{Grounded, Grounder, Layout, Lit, Sym, SymbolicState};
 use crate::diagnostic::{Diagnostic, Error, ErrorKind, Result};
 use crate::explore::Stop;
+use crate::library::Op;
 use crate::model::Model;
-use crate::model::ir::{Expr, ExprId};
+use crate::model::ir::{Expr, ExprId, Ir, Level};
 
 /// The budget of a query that can only improve an answer that we already have.
 const POLISHING_CONFLICTS: u32 = 1000;
@@ -93,6 +94,18 @@ pub struct Encoding {
     stop: Stop,
 }
 
+/// Has the formula a part that the grounder may take to fail where the evaluator succeeds? The grounder cuts deep
+/// recursions short, and goes on through some things after the evaluator has its answer.
+fn may_fail_falsely(ir: &Ir, formula: ExprId) -> bool {
+    let is = |id: ExprId, op: Op| matches!(ir.expr(ir.unwrapped(id)), Expr::Op(found, _) if *found == op);
+    parts(ir, &[formula], |_| true).into_iter().any(|part| match ir.expr(part) {
+        Expr::Call(..) | Expr::Enabled { .. } => true,
+        Expr::Op(Op::Equal, sides) => sides.iter().any(|&side| is(side, Op::Tuple)),
+        Expr::Op(Op::Set, items) => items.len() > 1 && ir.level(part) > Level::Constant,
+        _ => false,
+    })
+}
+
 impl Encoding {
     pub fn new(model: &Model, system: &System, type_invariant: ExprId, stop: &Stop) -> Result<Encoding> {
         let shapes = system.space.shapes().ok_or_else(|| {
@@ -131,9 +144,9 @@ impl Encoding {
         self.transitions.entry(scope).or_insert_with(ground).clone()
     }
 
-    fn grounded(&mut self, formula: ExprId, state: &[Sym], budget: u64) -> Result<Grounded<Lit>> {
+    fn grounded(&mut self, formula: ExprId, state: &[Sym], limit: u64) -> Result<Grounded<Lit>> {
         self.stop.check()?;
-        self.grounder.circuit.set_budget(budget);
+        self.grounder.circuit.set_budget(limit.min(budget(&self.grounder.circuit)));
         self.grounder.holds(formula, &[], state, &[])
     }
 
@@ -143,7 +156,7 @@ impl Encoding {
         if let Some(known) = self.truths.get(&key) {
             return known.clone();
         }
-        let truth = self.grounded(formula, state, Circuit::DEFAULT_BUDGET);
+        let truth = self.grounded(formula, state, u64::MAX);
         let truth = truth.map(|truth| self.grounder.circuit.gates.and(truth.value, !truth.fails));
         self.truths.entry(key).or_insert(truth).clone()
     }
@@ -169,19 +182,19 @@ impl Encoding {
 
     /// Spends more on the constraints that were left out. Returns false if that is of no use.
     pub fn tighten_constraints(&mut self) -> bool {
-        let budget = std::mem::replace(&mut self.constraint_budget, Circuit::DEFAULT_BUDGET);
-        budget < self.constraint_budget && !std::mem::take(&mut self.costly).is_empty()
+        let old = std::mem::replace(&mut self.constraint_budget, u64::MAX);
+        old < self.constraint_budget && !std::mem::take(&mut self.costly).is_empty()
     }
 
-    /// The grounder cuts a deep recursion short and calls that a failure. To assume that it does not happen would hide
-    /// states, so there a failure is let through for the evaluator to judge.
+    /// To assume that a false failure does not happen would hide states, so where there can be one, a failure is let
+    /// through for the evaluator to judge.
     fn assumption(&mut self, system: &System, formula: ExprId) -> Result<Assumption> {
         if !self.assumptions.contains_key(&formula) {
-            let truth = self.grounded(formula, &self.state.values.clone(), Circuit::DEFAULT_BUDGET);
+            let truth = self.grounded(formula, &self.state.values.clone(), u64::MAX);
+            let has_met_clash = self.grounder.circuit.has_met_clash;
             let (gates, ir) = (&mut self.grounder.circuit.gates, system.ir());
             let assumption = truth.map(|Grounded { value, fails }| {
-                let is_call = |part: ExprId| matches!(ir.expr(part), Expr::Call(..));
-                let is_exact = fails == Lit::FALSE || !parts(ir, &[formula], |_| true).into_iter().any(is_call);
+                let is_exact = fails == Lit::FALSE || !(has_met_clash || may_fail_falsely(ir, formula));
                 Assumption {
                     lit: if is_exact { gates.and(value, !fails) } else { gates.or(value, fails) },
                     fails,
@@ -199,7 +212,7 @@ impl Encoding {
             let (lit, obstacle) = match self.assumption(system, formula) {
                 Ok(Assumption { lit, is_exact: true, .. }) => return Ok(lit),
                 Ok(loose) => {
-                    (loose.lit, Diagnostic::new(ErrorKind::Unsupported, "this recurses too deeply for a circuit"))
+                    (loose.lit, Diagnostic::new(ErrorKind::Unsupported, "a circuit cannot tell where this has a value"))
                 }
                 Err(error) if error.kind == ErrorKind::Incomplete => return Err(error),
                 Err(error) => (Lit::TRUE, error),
