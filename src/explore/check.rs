@@ -7,7 +7,7 @@ use super::outcome::{Coverage, Outcome, Trace, Verdict};
 use super::replay::{Narrator, states_with_marks};
 use super::search::{Halt, Search};
 use super::symmetry::Symmetry;
-use super::task::{Task, is_stateful};
+use super::task::{Task, is_tied_to_process};
 use super::{Hosts, Options};
 use crate::diagnostic::{Diagnostic, ErrorKind, Result};
 use crate::eval::Evaluator;
@@ -34,7 +34,7 @@ fn join(model: &Model, hosts: &Hosts, options: &Options) -> Result<Network> {
         let message = format!("{name} is a liveness property, which cannot be checked on several machines");
         return Err(refusal(message).at(model.ir.span(*expr)));
     }
-    if is_stateful(&model.ir) || options.keep_states {
+    if is_tied_to_process(&model.ir) || options.keep_states {
         return Err(refusal(
             "a spec that keeps registers, reads counters or draws random values needs one machine".into(),
         ));

@@ -8,7 +8,7 @@ use crate::diagnostic::{Diagnostic, ErrorKind, Result};
 use crate::eval::effects::{Effects, is_fixed_key};
 use crate::eval::{self, Action, Evaluator};
 use crate::library::Effect;
-use crate::model::ir::{Expr, Level};
+use crate::model::ir::{Expr, Ir, Level};
 use crate::model::{Behaviour, Model};
 
 pub struct Task<'a> {
@@ -32,9 +32,26 @@ pub fn behaviour_of(model: &Model) -> Result<&Behaviour> {
     model.behaviour.as_ref().ok_or_else(missing)
 }
 
+/// Does this operator depend on more than the state and its level?
+fn reaches_outside(ir: &Ir, expr: &Expr) -> bool {
+    match expr {
+        Expr::Effect(Effect::Print | Effect::PrintT, _) => false,
+        Expr::Effect(Effect::TlcGet, args) => {
+            !matches!(ir.expr(ir.unwrapped(args[0])), Expr::Const(key) if is_fixed_key(*key))
+        }
+        _ => matches!(expr, Expr::Effect(..)),
+    }
+}
+
+/// Might another process get another model from the same text, as it can where a constant reads a file?
+pub fn is_tied_to_process(ir: &Ir) -> bool {
+    ir.nodes.iter().any(|node| reaches_outside(ir, &node.expr))
+}
+
 /// Does any step depend on more than its state and its level?
-pub fn is_stateful(ir: &Ir) -> bool {
-    let is_fixed = |arg| matches!(ir.expr(ir.unwrapped(arg)), Expr::Const(key) if is_fixed_key(*key));
+fn is_stateful(model: &Model, behaviour: &Behaviour, evaluator: &mut Evaluator) -> bool {
+    let ir = &model.ir;
+
     let properties = model.initial_properties.iter().chain(&model.temporal_properties).map(|formula| formula.expr);
     let roots = model.step_formulas().chain(properties).chain([behaviour.init]).chain(behaviour.fairness.clone());
     let mut found = false;
@@ -47,10 +64,7 @@ pub fn is_stateful(ir: &Ir) -> bool {
             {
                 return uses.volatile;
             }
-            Expr::Effect(Effect::Print | Effect::PrintT, _) => {}
-            Expr::Effect(Effect::TlcGet, args) => found |= !is_fixed(args[0]),
-            Expr::Effect(..) => found = true,
-            _ => {}
+            expr => found |= reaches_outside(ir, expr),
         }
         uses.impure
     });

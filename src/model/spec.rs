@@ -3,7 +3,6 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use hashbrown::HashSet;
 use tla_grammar::config::Config;
 use tla_grammar::{FileId, ast};
 
@@ -11,10 +10,9 @@ use super::ir::Level;
 use super::levels;
 use super::load::{Loader, Parsed};
 use super::resolve::Resolver;
-use super::term::{ModuleId, Program, SymbolId, SymbolKind, Term, TermKind};
+use super::term::{ModuleId, Program, SymbolId, SymbolKind};
 use crate::diagnostic::{Diagnostic, Error, ErrorKind, Result, Sources};
 use crate::library;
-use crate::value::deeper;
 
 /// Cheap to clone.
 #[derive(Clone, Debug)]
@@ -197,53 +195,5 @@ impl Spec {
         let is_free = |name: &String| self.symbol(name).is_none() && self.0.strings.iter().all(|word| **word != *name);
         let numbered = (2..).map(|number| format!("{base}_{number}"));
         std::iter::once(base.to_owned()).chain(numbered).find(is_free).unwrap_or_default()
-    }
-
-    /// The user's definitions that an expression of the root module depends on, as the root names them.
-    pub fn definitions_used(&self, expr: &ast::Expr) -> Result<Vec<String>> {
-        let mut program = self.0.program.clone();
-        let term = Resolver::for_expressions(&mut program, self.0.root).formula(expr)?;
-        let mut walk = Dependencies { program: &program, seen: HashSet::new(), names: Vec::new() };
-        walk.term(&term, "");
-        Ok(walk.names)
-    }
-}
-
-struct Dependencies<'a> {
-    program: &'a Program,
-    seen: HashSet<(SymbolId, String)>,
-    names: Vec<String>,
-}
-
-impl Dependencies<'_> {
-    fn term(&mut self, term: &Term, prefix: &str) {
-        if let TermKind::Apply(symbol, _) | TermKind::Operator(symbol) = term.kind {
-            self.symbol(symbol, prefix);
-        }
-        term.children().into_iter().for_each(|part| deeper(|| self.term(part, prefix)));
-    }
-
-    fn symbol(&mut self, id: SymbolId, prefix: &str) {
-        let symbol = self.program.symbol(id);
-        if symbol.library || !self.seen.insert((id, prefix.to_owned())) {
-            return;
-        }
-        match &symbol.kind {
-            SymbolKind::Definition(definition) => {
-                if definition.home.is_some() && !definition.anonymous {
-                    self.names.push(format!("{prefix}{}", symbol.name));
-                }
-                self.term(&definition.body, prefix);
-            }
-            SymbolKind::Member { instance, target } => {
-                let instance = self.program.instance(*instance);
-                self.symbol(
-                    *target,
-                    &instance.name.as_ref().map_or(prefix.to_owned(), |name| format!("{prefix}{name}!")),
-                );
-                instance.substitutions.iter().for_each(|(_, value)| self.term(value, prefix));
-            }
-            _ => {}
-        }
     }
 }

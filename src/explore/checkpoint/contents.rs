@@ -14,6 +14,7 @@ use crate::explore::cluster::Stretch;
 use crate::explore::search::Search;
 use crate::explore::seen::REGIONS;
 use crate::explore::store::{Archive, Extent, Run};
+use crate::explore::task::is_tied_to_process;
 use crate::explore::{Counts, ModelId};
 use crate::wire::{Put, Reader};
 
@@ -68,7 +69,7 @@ fn witness(search: &mut Search) -> Result<Option<String>> {
 
 impl Header {
     pub fn of(search: &mut Search, id: u32) -> Result<Header> {
-        if search.stores.states.is_some() {
+        if search.stores.states.is_some() || is_tied_to_process(&search.task.model.ir) {
             let why = "the spec keeps registers, reads counters or draws random values";
             return Err(Diagnostic::new(ErrorKind::Unsupported, why));
         }
