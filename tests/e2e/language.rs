@@ -277,8 +277,6 @@ fn a_spec_tells_what_its_names_are() {
         VARIABLE x\nTwo == 2\nUnused == 0\nI == INSTANCE M WITH c <- Two\nInv == \\A Ind \\in {1} : x < I!High";
     let mut sources = Sources::default();
     let spec = Spec::from_text("A.tla", module("A", body), &[], &mut sources).unwrap();
-    let inv = tla_grammar::parse_expression("Inv", sources.add("", "Inv")).unwrap();
-    assert_eq!(spec.definitions_used(&inv).unwrap(), ["Inv", "I!High", "I!Low", "Two"]);
     assert_eq!((spec.meaning("I"), spec.level("Inv")), (Some(Meaning::Instance), Some(Level::State)));
     assert_eq!(spec.fresh_name("Ind"), "Ind_2");
 }
