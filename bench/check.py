@@ -113,7 +113,7 @@ def arguments() -> argparse.Namespace:
 def main() -> int:
     args = arguments()
     peers: dict[str, str] = dict(peer.split("=", 1) for peer in args.peer)
-    ours = shlex.quote(str(args.bin.resolve())) + " check {spec} --config {cfg} --workers {workers}"
+    ours = shlex.quote(str(args.bin.resolve())) + " check {spec} --config {cfg} --workers {workers} --no-checkpoint"
     with args.table.open(encoding="utf-8") as lines:
         rows = [row for row in csv.DictReader(lines, delimiter="\t") if re.search(args.only, row["cfg"])]
     print("Each run shows wall seconds / CPU seconds / peak MB.\n")

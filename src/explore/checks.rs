@@ -3,7 +3,7 @@
 use super::outcome::Verdict;
 use crate::diagnostic::{Diagnostic, ErrorKind, Result};
 use crate::eval::{Evaluator, Prepared};
-use crate::model::ir::Env;
+use crate::model::ir::{Env, Expr};
 use crate::model::{Formula, Model};
 use crate::value::Value;
 
@@ -11,6 +11,8 @@ type Named = Vec<(Prepared, String)>;
 
 pub struct Checks {
     invariants: Named,
+    /// The invariants that the initial predicate does not state itself.
+    initial_invariants: Named,
     initial_properties: Named,
     action_properties: Named,
     constraints: Named,
@@ -31,8 +33,21 @@ fn first_false<'a>(
     Ok(evaluator.first_false(formulas.iter().map(|formula| formula.0), state, next)?.map(|index| &formulas[index].1))
 }
 
+#[inline]
+fn hold(invariants: &Named, evaluator: &mut Evaluator, state: &[Value]) -> Result<(), Verdict> {
+    let broken = first_false(invariants, evaluator, state, &[]).map_err(Verdict::InvariantError)?;
+    broken.map_or(Ok(()), |name| Err(Verdict::Invariant(name.clone())))
+}
+
 impl Checks {
     pub fn new(model: &Model, evaluator: &mut Evaluator) -> Checks {
+        let mut stated = Vec::new();
+        model.ir.walk(model.behaviour.iter().map(|behaviour| behaviour.init), |id| {
+            stated.extend((!evaluator.uses(id).impure).then_some(id));
+            matches!(model.ir.expr(id), Expr::And(_) | Expr::Named { .. })
+        });
+        let unstated: Vec<_> =
+            model.invariants.iter().filter(|formula| !stated.contains(&formula.expr)).cloned().collect();
         let mut prepare = |formulas: &[Formula]| {
             formulas
                 .iter()
@@ -41,6 +56,7 @@ impl Checks {
         };
         Checks {
             invariants: prepare(&model.invariants),
+            initial_invariants: prepare(&unstated),
             initial_properties: prepare(&model.initial_properties),
             action_properties: prepare(&model.action_properties),
             constraints: prepare(&model.constraints),
@@ -60,13 +76,12 @@ impl Checks {
 
     #[inline]
     pub fn invariants(&self, evaluator: &mut Evaluator, state: &[Value]) -> Result<(), Verdict> {
-        let broken = first_false(&self.invariants, evaluator, state, &[]).map_err(Verdict::InvariantError)?;
-        broken.map_or(Ok(()), |name| Err(Verdict::Invariant(name.clone())))
+        hold(&self.invariants, evaluator, state)
     }
 
     /// The invariants, and the properties that speak of initial states.
     pub fn initial_state(&self, evaluator: &mut Evaluator, state: &[Value]) -> Result<(), Verdict> {
-        self.invariants(evaluator, state)?;
+        hold(&self.initial_invariants, evaluator, state)?;
         let broken = first_false(&self.initial_properties, evaluator, state, &[])?;
         broken.map_or(Ok(()), |name| Err(Verdict::InitialProperty(name.clone())))
     }

@@ -161,3 +161,10 @@ fn a_random_constant_is_drawn_once_for_all_workers() {
     let answer = Folder::with_spec(spec, "INIT Init NEXT Next").json(&["check", "Test.tla", "--workers", "4"]);
     assert_eq!(answer["distinct"], 4096);
 }
+
+#[test]
+fn an_invariant_is_checked_initially_unless_init_has_it_as_a_conjunct() {
+    let spec = "VARIABLE x\nInv == x > 0\nStated == x \\in 0..2 /\\ Inv\nOffered == x \\in 0..2 /\\ (Inv \\/ x = 0)\nNext == x' = x";
+    let result = |init| check(spec, &format!("INIT {init} NEXT Next INVARIANT Inv"))["result"].clone();
+    assert_eq!(["Stated", "Offered"].map(result), ["ok", "invariant"]);
+}
