@@ -281,7 +281,9 @@ pub fn placements(holes: &[SortId], variables: &[SortId]) -> Vec<Variables> {
         let longer = |start: Variables| {
             let fitting = variables.iter().positions(move |other| other == sort).map(|index| index as Variable);
             fitting
-                .filter_map(move |next| (!start.contains(&next)).then(|| start.iter().copied().chain([next]).collect()))
+                .filter(|next| !start.contains(next))
+                .map(|next| start.iter().copied().chain([next]).collect())
+                .collect_vec()
         };
         all = all.into_iter().flat_map(longer).collect();
     }

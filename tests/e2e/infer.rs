@@ -183,7 +183,7 @@ fn a_lemma_that_leans_on_the_instance_is_not_kept() {
     folder.write("g.txt", "TEMPLATE \\A a, b \\in Node :\n  on = Node\n  a \\in on\n  a = b\n");
     let answer = folder.json(&["Test.tla", "--grammar", "g.txt", "--only-grammar"]);
     assert_solved(&answer);
-    assert_eq!(answer["lemmas"], json!([r"\A a, b \in Node : a \in on /\ b \in on => a = b"]));
+    assert_eq!(answer["lemmas"], json!([r"\A i, j \in Node : i \in on /\ j \in on => i = j"]));
 }
 
 #[test]
