@@ -159,10 +159,11 @@ impl Inference<'_> {
             self.stop.check()?;
             if self.rounds >= last {
                 return Ok(Attempt::Stuck);
-            } else if self.failures >= MAX_FAILURES {
-                if !(self.ladder.climbed < highest && self.widen()) && self.failures >= 10 * MAX_FAILURES {
-                    return Ok(Attempt::Stuck);
-                }
+            } else if self.failures >= MAX_FAILURES
+                && !(self.ladder.climbed < highest && self.widen())
+                && self.failures >= 10 * MAX_FAILURES
+            {
+                return Ok(Attempt::Stuck);
             }
             if self.rounds >= restart {
                 (stint, restarts) = (stint + stint / 3, restarts + 1);

@@ -46,7 +46,7 @@ fn real_tlapm() -> Option<String> {
     }
     // Not `eprintln!`, which the test harness would swallow.
     let name = std::thread::current().name().unwrap_or_default().to_string();
-    writeln!(std::io::stderr(), "SKIPPED {name}: no tlapm on PATH or in ENDIVE_TLAPM").unwrap();
+    _ = writeln!(std::io::stderr(), "SKIPPED {name}: no tlapm on PATH or in ENDIVE_TLAPM");
     None
 }
 
