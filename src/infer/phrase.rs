@@ -7,7 +7,7 @@ use itertools::Itertools;
 use tla_grammar::ast::ExprKind;
 use tla_grammar::{FileId, parse_expression};
 
-use super::vocabulary::{Body, Clause, Literal, ShapeId, SortId, Variable, Vocabulary, fill};
+use super::vocabulary::{Body, Clause, Literal, ShapeId, SortId, Variable, Vocabulary, fill, hole};
 
 /// How loosely a text binds, which decides where it needs parentheses.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -224,10 +224,27 @@ impl<'a> Phraser<'a> {
         let depth = self.names.len();
         let outer = |hole: Variable| literal.args.get(hole as usize).copied().unwrap_or(depth as Variable);
         let inner = inner.iter().map(|inner| inner.renamed(outer)).collect_vec();
+        if let Some(text) = self.inclusion(&inner, depth as Variable).filter(|_| over.is_some()) {
+            return Phrase::of(&text, literal.positive);
+        }
         self.declare(over.as_slice());
         let phrase = self.quantified(over.as_slice(), &inner, literal.positive);
         self.names.truncate(depth);
         phrase
+    }
+
+    /// `Q \subseteq S`, if that is what `\A` over `variable` makes of these disjuncts.
+    fn inclusion(&self, literals: &[Literal], variable: Variable) -> Option<String> {
+        let [outside, inside] = literals else { return None };
+        let set = |literal: &Literal| {
+            let text = self.vocabulary.shape(literal.shape).text()?;
+            let set = text.strip_prefix(hole(0))?.strip_prefix(" \\in ")?;
+            let is_plain = literal.args[0] == variable && !set.contains([' ', hole(0)]);
+            is_plain.then(|| fill(set, |hole| &self.names[literal.args[hole as usize] as usize]))
+        };
+        let is_within = matches!(self.vocabulary.shape(outside.shape).body, Body::Within(_));
+        let (subset, superset) = (set(outside)?, set(inside)?);
+        (is_within && !outside.positive && inside.positive).then(|| format!("{subset} \\subseteq {superset}"))
     }
 
     /// `\A` over the last variables declared, of a disjunction; or its negation, `\E` of a conjunction.
