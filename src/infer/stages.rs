@@ -38,18 +38,19 @@ impl Inference<'_> {
         Ok(true)
     }
 
-    /// Extends the proof to the first larger instance that the solver can decide, and returns its index. Otherwise the
-    /// lemmas stay as they are, and the answer is why, if any instance was tried.
+    /// Extends the proof to each larger instance, the nearest first: an even and an odd number of nodes expose
+    /// different overfitting. Returns the index of the last that the solver could decide. Otherwise the answer is why
+    /// not, if any instance was tried.
     pub fn solve_larger(&mut self) -> Result<Result<usize, Option<Larger>>, Fault> {
-        let (kept, support) = (self.active(), self.instances[0].support.clone());
-        let mut verdict = None;
-        for index in self.of_size(Size::Larger) {
-            let rounds = self.rounds;
-            self.scope = vec![0, index];
+        let mut proved = None;
+        for index in self.of_size(Size::Larger).into_iter().rev() {
+            let (kept, rounds) = (self.active(), self.rounds);
+            let supports: Vec<_> = self.instances.iter().map(|instance| instance.support.clone()).collect();
+            self.scope.push(index);
             let attempt = self.strengthen(self.ladder.climbed + LARGER_RUNGS, MAX_ROUNDS / 2)?;
             let is_sampled = |index: usize| self.instances[index].checker.doubt().is_some();
             let changes = self.instances[index].changes.clone();
-            verdict = Some(match attempt {
+            let verdict = match attempt {
                 Attempt::Proved if is_sampled(index) && !is_sampled(0) => {
                     Larger::Unchecked(format!("with {changes}, it could only be sampled"))
                 }
@@ -57,20 +58,17 @@ impl Inference<'_> {
                     if self.rounds > rounds {
                         self.prune()?;
                     }
-                    return Ok(Ok(index));
+                    proved = Some(index);
+                    continue;
                 }
                 Attempt::Undecided => Larger::Unchecked(format!("with {changes}, the SAT solver used up its budget")),
                 Attempt::Stuck => Larger::Fails(changes, "no lemmas were found that exclude its CTIs".into()),
-            });
-            for lemma in self.active().into_iter().filter(|lemma| !kept.contains(lemma)) {
-                self.deactivate(lemma);
-            }
-            kept.iter().for_each(|&LemmaId(lemma)| self.lemmas[lemma].active = true);
-            (self.scope, self.instances[0].support) = (vec![0], support.clone());
-            if attempt == Attempt::Stuck {
-                break;
-            }
+            };
+            self.scope.pop();
+            self.lemmas.iter_mut().enumerate().for_each(|(at, lemma)| lemma.active = kept.contains(&LemmaId(at)));
+            self.instances.iter_mut().zip(supports).for_each(|(instance, support)| instance.support = support);
+            return Ok(proved.filter(|_| attempt != Attempt::Stuck).ok_or(Some(verdict)));
         }
-        Ok(Err(verdict))
+        Ok(proved.ok_or(None))
     }
 }
