@@ -159,10 +159,9 @@ impl Inference<'_> {
             self.stop.check()?;
             if self.rounds >= last {
                 return Ok(Attempt::Stuck);
-            } else if self.failures >= MAX_FAILURES
-                && !(self.ladder.climbed < highest && self.widen())
-                && self.failures >= 10 * MAX_FAILURES
-            {
+            }
+            let has_widened = self.failures >= MAX_FAILURES && self.ladder.climbed < highest && self.widen();
+            if !has_widened && self.failures >= 10 * MAX_FAILURES {
                 return Ok(Attempt::Stuck);
             }
             if self.rounds >= restart {

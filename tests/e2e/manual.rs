@@ -3,6 +3,8 @@
 //! In a `console` block, the lines after a command must appear in its output, in order. `...` stands for what is left
 //! out. A `diff` block is an edit to the tutorial's spec.
 
+use std::io::Write;
+
 use crate::support::{Folder, in_repo};
 
 fn folder_with(sources: &[&str], keep_folders: bool) -> Folder {
@@ -25,7 +27,8 @@ fn run_and_compare(folder: &Folder, session: &str) -> bool {
         return false;
     };
     if args.contains("--prove") && std::process::Command::new("tlapm").arg("--version").output().is_err() {
-        eprintln!("skipped `{command}`: there is no tlapm on PATH");
+        // Not `eprintln!`, which the test harness would swallow.
+        _ = writeln!(std::io::stderr(), "SKIPPED `{command}`: no tlapm on PATH");
         return false;
     }
     let run = folder.run(&args.split_whitespace().collect::<Vec<_>>());
