@@ -97,7 +97,8 @@ pub struct Encoding {
 /// Has the formula a part that the grounder may take to fail where the evaluator succeeds? The grounder cuts deep
 /// recursions short, and goes on through some things after the evaluator has its answer.
 fn may_fail_falsely(ir: &Ir, formula: ExprId) -> bool {
-    let is_long_tuple = |id: &ExprId| matches!(ir.expr(ir.unwrapped(*id)), Expr::Op(Op::Tuple, parts) if parts.len() > 1);
+    let is_long_tuple =
+        |id: &ExprId| matches!(ir.expr(ir.unwrapped(*id)), Expr::Op(Op::Tuple, parts) if parts.len() > 1);
     parts(ir, &[formula], |_| true).into_iter().any(|part| match ir.expr(part) {
         Expr::Call(..) | Expr::Enabled { .. } => true,
         Expr::Op(Op::Equal, sides) => sides.iter().all(is_long_tuple),
