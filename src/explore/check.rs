@@ -2,13 +2,15 @@
 
 use super::checkpoint::Keeper;
 use super::checks::check_constant_formulas;
+use super::chooser::Chooser;
 use super::cluster::{Network, Team};
+use super::driver::Driver;
 use super::outcome::{Coverage, Outcome, Trace, Verdict};
 use super::replay::{Narrator, states_with_marks};
 use super::search::{Halt, Search};
 use super::symmetry::Symmetry;
 use super::task::{Task, is_tied_to_process};
-use super::{Hosts, Options};
+use super::{Hosts, Options, Stop};
 use crate::diagnostic::{Diagnostic, ErrorKind, Result};
 use crate::eval::Evaluator;
 use crate::fault;
@@ -26,6 +28,11 @@ pub fn check(model: &Model, options: &Options) -> Outcome {
         network.leave(if let Verdict::Error(error) = &outcome.verdict { Some(error) } else { None });
     }
     outcome
+}
+
+/// The first `max_states` reachable states, in [`Outcome::states`]. The model's invariants are checked on the way.
+pub fn reachable(model: &Model, max_states: u64, stop: &Stop) -> Outcome {
+    check(model, &Options { max_states: Some(max_states), keep_states: true, stop: stop.clone(), ..Options::default() })
 }
 
 fn join(model: &Model, hosts: &Hosts, options: &Options) -> Result<Network> {
@@ -97,38 +104,38 @@ fn explore(
         }
         let task = Task::new(model, behaviour, std::mem::replace(&mut symmetry, Symmetry::none()), evaluator)?;
         let mut search = Search::new(&task, options);
-        (search.team, search.keeper) = (network.take().map(Team::new), keeper.take());
-        let halt = search.run(saved.take()).and_then(|()| judge_liveness(&mut search, &mut notes)).err();
+        search.team = network.take().map(Team::new);
+        let mut driver = Driver { search, chooser: Chooser::default(), keeper: keeper.take() };
+        let halt = driver.run(saved.take()).and_then(|()| judge_liveness(&mut driver.search, &mut notes)).err();
         let outcome = match halt {
             Some(Halt::Asymmetry) => None,
-            halt => Some(conclude(&mut search, halt, std::mem::take(&mut notes))),
+            halt => Some(conclude(&mut driver, halt, std::mem::take(&mut notes))),
         };
-        (*network, keeper) = (search.team.take().map(|team| team.network), search.keeper.take());
+        (*network, keeper) = (driver.search.team.take().map(|team| team.network), driver.keeper.take());
         is_asymmetric = outcome.is_none();
         if let Some(outcome) = outcome {
-            *evaluator.effects() = search.workers[0].eval.evaluator.effects().clone();
+            *evaluator.effects() = driver.search.workers[0].eval.evaluator.effects().clone();
             return outcome;
         }
     }
 }
 
-fn conclude(search: &mut Search, halt: Option<Halt>, notes: Vec<String>) -> Result<Outcome> {
+fn conclude(driver: &mut Driver, halt: Option<Halt>, notes: Vec<String>) -> Result<Outcome> {
     match halt {
         Some(Halt::Failure(error)) if error.kind == ErrorKind::Config => return Err(error),
-        Some(Halt::Pause(_)) => {
-            search.checkpoint()?;
-        }
+        Some(Halt::Pause(_)) => driver.checkpoint()?,
         _ => {}
     }
+    let Driver { search, chooser, keeper } = driver;
     search.publish_counts();
-    let mut outcome = Outcome { notes, ..summary(search, !matches!(halt, Some(Halt::Failure(_))))? };
+    let mut outcome = Outcome { notes, ..summary(search, chooser, !matches!(halt, Some(Halt::Failure(_))))? };
     let has_answer = !matches!(halt, Some(Halt::Pause(_) | Halt::Failure(_)));
     if let Some(halt) = halt {
         (outcome.verdict, outcome.trace) = verdict_and_trace(search, halt)?;
     } else if let Some(view) = &search.task.model.view {
         outcome.notes.push(format!("This pass assumes that states with the same {} behave alike.", view.name));
     }
-    outcome.checkpoint = search.keeper.take().and_then(|keeper| keeper.finish(has_answer));
+    outcome.checkpoint = keeper.take().and_then(|keeper| keeper.finish(has_answer));
     outcome.states = search.stores.states.take().filter(|_| search.options.keep_states).unwrap_or_default();
     Ok(outcome)
 }
@@ -168,9 +175,9 @@ fn judge_liveness(search: &mut Search, notes: &mut Vec<String>) -> Result<(), Ha
 }
 
 /// The outcome of a search that has ended. If it `is_agreed`, every process has ended it in the same way.
-fn summary(search: &mut Search, is_agreed: bool) -> Result<Outcome> {
+fn summary(search: &mut Search, chooser: &Chooser, is_agreed: bool) -> Result<Outcome> {
     let mut counts = search.counts_by_action();
-    let mut explanation = search.chooser.as_ref().map(|chooser| chooser.explanation(search)).unwrap_or_default();
+    let mut explanation = chooser.explanation(search);
     if let bytes @ 1.. = search.stores.scratch.bytes_written() {
         explanation.push(format!("Past the memory budget, {bytes} bytes were written to scratch files."));
     }

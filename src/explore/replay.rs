@@ -1,6 +1,6 @@
 //! Rebuilds a trace on the evaluator, from the marks of its states.
 
-use super::eval_engine::EvalEngine;
+use super::engine::evaluator::EvalEngine;
 use super::outcome::{Ending, Trace, TraceStep};
 use super::task::Task;
 use crate::diagnostic::Result;

@@ -7,27 +7,18 @@ use itertools::Itertools;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::frames::{FrameReader, FrameWriter};
+use super::frames::{FrameReader, FrameWriter, cannot_write, kind};
 use super::states::{self, StateReader};
+use crate::circuit::Shape;
 use crate::diagnostic::{Diagnostic, ErrorKind, Result};
+use crate::explore::chooser::Chooser;
 use crate::explore::cluster::Stretch;
 use crate::explore::search::Search;
-use crate::explore::seen::REGIONS;
+use crate::explore::store::probe::REGIONS;
 use crate::explore::store::{Archive, Extent, Run};
 use crate::explore::task::is_tied_to_process;
 use crate::explore::{Counts, ModelId};
 use crate::wire::{Put, Reader};
-
-pub mod kind {
-    pub const HEADER: u8 = b'H';
-    pub const SEEN: u8 = b'S';
-    pub const LINKS: u8 = b'L';
-    pub const NUMBERS: u8 = b'P';
-    pub const GRAPH: u8 = b'G';
-    pub const SHAPES: u8 = b'Y';
-    /// For the two frontiers.
-    pub const STATES: [u8; 2] = [b'F', b'N'];
-}
 
 #[derive(Serialize, Deserialize)]
 pub struct Header {
@@ -139,9 +130,9 @@ impl Header {
     }
 }
 
-pub fn save(header: &Header, file: &File, search: &mut Search) -> Result<()> {
+pub fn save(header: &Header, file: &File, search: &mut Search, shapes: Option<&[Shape]>) -> Result<()> {
     let mut out = FrameWriter::new(file)?;
-    out.frame(kind::HEADER, &serde_json::to_vec(header).map_err(|error| super::not_saved(error.to_string()))?)?;
+    out.frame(kind::HEADER, &serde_json::to_vec(header).map_err(|error| cannot_write(error.into()))?)?;
     let seen = &search.stores.seen;
     for regions in &(0..REGIONS).chunks(4 * search.workers.len()) {
         let payloads = regions.collect_vec().into_par_iter().map(|region| {
@@ -158,7 +149,7 @@ pub fn save(header: &Header, file: &File, search: &mut Search) -> Result<()> {
         graph.save_numbers(|block| out.frame(kind::NUMBERS, block))?;
         graph.save_steps(|block| out.frame(kind::GRAPH, block))?;
     }
-    states::save(search, &mut out)?;
+    states::save(search, shapes, &mut out)?;
     out.finish()
 }
 
@@ -195,7 +186,12 @@ fn restore_seen(reader: &mut FrameReader, search: &mut Search) -> Result<Option<
     Ok(next)
 }
 
-pub fn restore(mut header: Header, mut reader: FrameReader, search: &mut Search) -> Result<()> {
+pub fn restore<'a>(
+    mut header: Header,
+    mut reader: FrameReader,
+    search: &mut Search<'a>,
+    chooser: &mut Chooser<'a>,
+) -> Result<()> {
     let (writer, expected_witness) = (header.written_by.clone(), header.witness.take());
     let unlike = |reader: &FrameReader| reader.refusal(&format!("is from {writer}, which read this model differently"));
     let is_alike = header.symmetry != search.task.symmetry.is_trivial() && header.predicates == predicates(search);
@@ -214,7 +210,7 @@ pub fn restore(mut header: Header, mut reader: FrameReader, search: &mut Search)
             kind::LINKS => stores.links.restore(payload),
             kind::NUMBERS => stores.graph.as_mut().and_then(|graph| graph.restore_numbers(&payload)),
             kind::GRAPH => stores.graph.as_mut().and_then(|graph| graph.restore_steps(&payload)),
-            _ => states.restore(kind, &payload, search)?,
+            _ => states.restore(kind, &payload, search, chooser)?,
         };
         made_sense.ok_or_else(|| reader.damaged(&format!("a frame of kind {} is wrong", kind.escape_ascii())))?;
         search.stores.relieve()?;

@@ -12,6 +12,17 @@ pub const MAGIC: &[u8; 18] = b"endive checkpoint\n";
 const VERSION: u32 = 1;
 const END: u8 = b'E';
 
+pub mod kind {
+    pub const HEADER: u8 = b'H';
+    pub const SEEN: u8 = b'S';
+    pub const LINKS: u8 = b'L';
+    pub const NUMBERS: u8 = b'P';
+    pub const GRAPH: u8 = b'G';
+    pub const SHAPES: u8 = b'Y';
+    /// For the two frontiers.
+    pub const STATES: [u8; 2] = [b'F', b'N'];
+}
+
 pub struct FrameWriter<'a> {
     out: BufWriter<&'a File>,
     checksum: u64,

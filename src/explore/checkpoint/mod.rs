@@ -1,4 +1,4 @@
-//! Checkpoints: when to write one, where it goes, and which one to resume from. `docs/big-runs.md` gives the format.
+//! Checkpoints: when to write one, where it goes, and which one to resume from. `docs/checkpoint-format.md` gives the format.
 //!
 //! Work is never lost here. Each model has a file of its own, which is replaced in one step, and only by a checkpoint
 //! that is further on. A file that does not start as a checkpoint does is never written or removed.
@@ -13,9 +13,11 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use super::chooser::Chooser;
 use super::cluster::Network;
 use super::search::Search;
-use super::{ModelId, Options};
+use super::{Checkpoints, ModelId, Options};
+use crate::circuit::Shape;
 use crate::diagnostic::{Diagnostic, ErrorKind, Result};
 use contents::Header;
 use frames::{FrameReader, MAGIC, cannot_write, refusal};
@@ -24,18 +26,6 @@ const SUFFIX: &str = "checkpoint";
 const DEFAULT_PERIOD: Duration = Duration::from_secs(300);
 /// By default the search runs this many times as long as the last checkpoint took, before the next.
 const WORK_TO_SAVING: u32 = 20;
-
-#[derive(Clone, Debug)]
-pub struct Checkpoints {
-    pub folder: PathBuf,
-    /// How the names of the files start.
-    pub name: String,
-    pub save: bool,
-    pub period: Option<Duration>,
-    pub resume: bool,
-    /// Gets a line for the user when something happens that does not end the run.
-    pub notify: fn(&str),
-}
 
 /// A checkpoint whose header has been read.
 pub struct Saved {
@@ -89,8 +79,8 @@ impl Saved {
     }
 
     /// Puts a new search where the saved one stood.
-    pub fn restore(self, search: &mut Search) -> Result<()> {
-        contents::restore(self.header, self.reader, search)
+    pub fn restore<'a>(self, search: &mut Search<'a>, chooser: &mut Chooser<'a>) -> Result<()> {
+        contents::restore(self.header, self.reader, search, chooser)
     }
 }
 
@@ -164,14 +154,14 @@ impl Keeper {
     }
 
     /// Saves a search that has settled. Failing to is reported, and is no reason to stop the search.
-    pub fn save(&mut self, search: &mut Search) -> Result<()> {
+    pub fn save(&mut self, search: &mut Search, shapes: Option<&[Shape]>) -> Result<()> {
         let start = Instant::now();
         let wishes = gather(search.network(), (self.settings.save, rand::random::<u32>()))?;
         if !wishes.iter().all(|wish| wish.0) {
             self.since = start;
             return Ok(());
         }
-        let written = Header::of(search, wishes[0].1).and_then(|header| self.write_partial(search, &header));
+        let written = Header::of(search, wishes[0].1).and_then(|header| self.write_partial(search, shapes, &header));
         search.network().into_iter().for_each(|network| network.is_saving = true);
         let failures = gather(search.network(), written.as_ref().err().map(|error| error.message.clone()))?;
         search.network().into_iter().for_each(|network| network.is_saving = false);
@@ -220,11 +210,11 @@ impl Keeper {
         Ok(file)
     }
 
-    fn write_partial(&self, search: &mut Search, header: &Header) -> Result<File> {
+    fn write_partial(&self, search: &mut Search, shapes: Option<&[Shape]>, header: &Header) -> Result<File> {
         let file = self.lock_partial()?;
         let written = (self.check_replaceable(header))
             .and_then(|()| file.set_len(0).map_err(cannot_write))
-            .and_then(|()| contents::save(header, &file, search));
+            .and_then(|()| contents::save(header, &file, search, shapes));
         written.inspect_err(|_| _ = fs::remove_file(&self.partial)).map(|()| file)
     }
 

@@ -6,11 +6,11 @@ use std::collections::BTreeSet;
 
 use itertools::Itertools;
 
-use super::contents::kind;
-use super::frames::FrameWriter;
+use super::frames::{FrameWriter, kind};
 use crate::circuit::{Field, Layout, Shape};
 use crate::diagnostic::Result;
-use crate::explore::circuit_engine::fits_layout;
+use crate::explore::chooser::Chooser;
+use crate::explore::engine::circuit::batch::fits_layout;
 use crate::explore::engine::{Engine, RowSlice, Rows};
 use crate::explore::search::Search;
 use crate::explore::wave::deal;
@@ -75,8 +75,8 @@ fn encode(blocks: &[Rows], engine: &mut dyn Engine, atoms: Option<usize>) -> Res
     Ok(out)
 }
 
-pub fn save(search: &mut Search, out: &mut FrameWriter) -> Result<()> {
-    let shapes = search.chooser.as_ref().and_then(|chooser| chooser.shapes());
+/// `shapes` explain the rows, if the circuit is running.
+pub fn save(search: &mut Search, shapes: Option<&[Shape]>, out: &mut FrameWriter) -> Result<()> {
     let atoms = shapes.map(|shapes| Layout::compact(shapes).atom_count());
     if let Some((shapes, atoms)) = shapes.zip(atoms) {
         let (mut encoder, mut payload) = (Encoder::default(), Vec::new());
@@ -112,15 +112,20 @@ pub struct StateReader {
 
 impl StateReader {
     /// Nothing if the frame makes no sense.
-    pub fn restore(&mut self, kind: u8, payload: &[u8], search: &mut Search) -> Result<Option<()>> {
+    pub fn restore<'a>(
+        &mut self,
+        kind: u8,
+        payload: &[u8],
+        search: &mut Search<'a>,
+        chooser: &mut Chooser<'a>,
+    ) -> Result<Option<()>> {
         if kind == kind::SHAPES {
             return Ok(self.read_shapes(payload, search));
         }
         let Some(frontier) = kind::STATES.iter().position(|&known| known == kind) else { return Ok(None) };
         if let Some(shapes) = self.shapes.take() {
             let (Some(samples), format) = (self.decode(payload, search), search.format()) else { return Ok(None) };
-            self.is_adopted =
-                search.choose(|it, search| it.adopt(search, &shapes, samples.slice(0..samples.len, format)))?;
+            self.is_adopted = chooser.adopt(search, &shapes, samples.slice(0..samples.len, format))?;
         }
         let (rows, format) = (self.decode(payload, search), search.format());
         Ok(rows.map(|rows| search.stores.frontiers[frontier].append(rows.slice(0..rows.len, format), format)))

@@ -9,7 +9,7 @@ use super::network::{Topic, out_of_step};
 use super::{Stretch, Team};
 use crate::diagnostic::Result;
 use crate::explore::engine::Rows;
-use crate::explore::frontier::Frontier;
+use crate::explore::store::frontier::Frontier;
 use crate::explore::wave::Worker;
 use crate::value::{Decoder, Encoder};
 use crate::wire::Reader;

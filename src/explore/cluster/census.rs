@@ -3,7 +3,7 @@
 use super::network::{Topic, out_of_step};
 use super::{Team, fault};
 use crate::diagnostic::Result;
-use crate::explore::pending::Fault;
+use crate::explore::wave::pending::Fault;
 use crate::model::ir::Ir;
 use crate::wire::{Put, Reader};
 

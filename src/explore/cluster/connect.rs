@@ -8,9 +8,8 @@ use std::time::{Duration, Instant};
 
 use socket2::{SockRef, TcpKeepalive};
 
-use super::Hosts;
 use crate::diagnostic::{Diagnostic, Error, ErrorKind, Result};
-use crate::explore::Stop;
+use crate::explore::{Hosts, Stop};
 
 const MAGIC: &[u8; 8] = b"endive\0\x01";
 /// How long the processes have to start.

@@ -5,7 +5,7 @@ use tla_grammar::{FileId, Span};
 use crate::diagnostic::{Diagnostic, Error, ErrorKind, Result};
 use crate::explore::Verdict;
 use crate::explore::engine::{Cause, Problem};
-use crate::explore::pending::Fault;
+use crate::explore::wave::pending::Fault;
 use crate::model::ir::Ir;
 use crate::value::{Decoder, Encoder};
 use crate::wire::{Put, Reader};

@@ -20,17 +20,9 @@ pub use balance::Share;
 pub use census::Census;
 pub use network::Network;
 
-use super::links::{Link, Links};
+use super::store::links::{Link, Links};
 use crate::diagnostic::Result;
 use crate::value::{Decoder, Encoder};
-
-/// The processes of a run, and which of them this is.
-#[derive(Clone, Debug)]
-pub struct Hosts {
-    /// Each as `host:port`.
-    pub addresses: Vec<String>,
-    pub process: usize,
-}
 
 /// States with consecutive numbers that one process holds: which process, and how many.
 pub type Stretch = (usize, u64);

@@ -23,9 +23,9 @@ use timely::dataflow::channels::pact::Exchange;
 use timely::dataflow::operators::{Input, Operator};
 use timely::worker::Worker;
 
-use super::{Hosts, connect};
+use super::connect;
 use crate::diagnostic::{Diagnostic, Error, ErrorKind, Result};
-use crate::explore::{ModelId, Options, Stop};
+use crate::explore::{Hosts, ModelId, Options, Stop};
 
 const POLL: Duration = Duration::from_millis(100);
 /// How long to wait for a peer once this process has been told to stop.

@@ -5,9 +5,10 @@ use rayon::prelude::*;
 use super::Team;
 use super::network::{Topic, out_of_step};
 use crate::diagnostic::{Diagnostic, ErrorKind, Result};
-use crate::explore::search::Signals;
-use crate::explore::seen::{Probe, Seen};
-use crate::explore::wave::Piece;
+
+use crate::explore::store::probe::Probe;
+use crate::explore::store::seen::Seen;
+use crate::explore::wave::{Piece, Signals};
 use crate::wire::{Put, Reader};
 
 type Question = [u8; Probe::BYTES];

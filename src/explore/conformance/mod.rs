@@ -17,7 +17,7 @@ use serde::Deserialize;
 pub use pattern::TAGS;
 
 use super::Stop;
-use super::states::StateSet;
+use super::state_set::StateSet;
 use super::task::behaviour_of;
 use crate::diagnostic::{Diagnostic, Error, ErrorKind, Result, did_you_mean};
 use crate::eval::Evaluator;

@@ -13,7 +13,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::checks::check_constant_formulas;
 use super::replay::Narrator;
-use super::states::StateSet;
+use super::state_set::StateSet;
 use super::symmetry::Symmetry;
 use super::task::{Task, behaviour_of};
 use super::{Coverage, Stop, Trace, Verdict};

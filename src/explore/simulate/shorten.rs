@@ -7,7 +7,7 @@
 
 use super::walker::{Fault, Stepper};
 use crate::eval::Successors;
-use crate::explore::states::StateSet;
+use crate::explore::state_set::StateSet;
 use crate::explore::{Stop, Verdict};
 use crate::value::Value;
 

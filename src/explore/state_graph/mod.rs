@@ -10,8 +10,8 @@ use ahash::AHashMap;
 
 use super::Stop;
 use super::checks::Checks;
-use super::identity::Identifier;
-use super::states::StateSet;
+use super::engine::identity::Identifier;
+use super::state_set::StateSet;
 use super::symmetry::Symmetry;
 use super::task::behaviour_of;
 use crate::diagnostic::Result;

@@ -6,9 +6,10 @@
 use memmap2::MmapMut;
 use rayon::prelude::*;
 
+use super::memory::{allocate, home, prefetch};
+use super::probe::{Probe, REGIONS};
 use super::{Run, Scratch};
 use crate::diagnostic::Result;
-use crate::explore::seen::{Probe, REGIONS, allocate, home, prefetch};
 
 const MERGED_AT_ONCE: usize = 4;
 

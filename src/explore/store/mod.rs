@@ -1,13 +1,19 @@
-//! What a search needs to go past memory: a budget, scratch files, and the forms that data takes in them.
+//! Where a search keeps its states: the seen-set, the frontier and the links, and the scratch files that they spill to.
 //!
 //! All of it is private to one process. What outlives a process is in `checkpoint`.
 
 mod archive;
 mod budget;
 mod column;
+pub mod frontier;
+pub mod links;
 mod log;
+mod memory;
+pub mod probe;
+pub mod rows;
 mod run;
 mod scratch;
+pub mod seen;
 
 pub use archive::Archive;
 pub use budget::{Budget, Meter};

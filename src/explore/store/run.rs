@@ -5,9 +5,9 @@
 
 use rayon::prelude::*;
 
+use super::probe::{Probe, REGIONS};
 use super::{Scratch, ScratchFile};
 use crate::diagnostic::Result;
-use crate::explore::seen::{Probe, REGIONS};
 
 const LEAST_BLOCK_KEYS: usize = 256;
 /// Reading over a gap of this many keys is cheaper than starting another read.

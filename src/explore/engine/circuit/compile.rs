@@ -98,7 +98,7 @@ impl Escapes {
 pub struct Compiled {
     pub shapes: Vec<Shape>,
     pub layout: Layout,
-    /// The length of a row. Its last bit is [`MISFIT`](super::engine::MISFIT).
+    /// The length of a row. Its last bit is [`MISFIT`](super::batch::MISFIT).
     pub words: usize,
     /// The number of images under the symmetry.
     pub images: usize,
@@ -398,5 +398,13 @@ impl Compiler<'_> {
             self.grounder.forget();
         }
         Program::new(&self.circuit().gates, &outputs)
+    }
+}
+
+impl Compiled {
+    /// The numbers of atoms, moves and gates.
+    pub fn size(&self) -> [usize; 3] {
+        let programs = [&self.expansion, &self.invariants].into_iter().chain(&self.constraints).chain(&self.steps);
+        [self.layout.atom_count(), self.moves.len(), programs.map(Program::gate_count).sum()]
     }
 }

@@ -8,10 +8,10 @@ use std::sync::Arc;
 use hashbrown::HashMap;
 use smallvec::SmallVec;
 
-use super::fingerprint::{Fingerprint, Place};
-use super::symmetry::{Refiner, Symmetry};
 use crate::diagnostic::Result;
 use crate::eval::{Evaluator, Prepared};
+use crate::explore::fingerprint::{Fingerprint, Place};
+use crate::explore::symmetry::{Refiner, Symmetry};
 use crate::library::Op;
 use crate::model::Model;
 use crate::model::ir::{Env, Expr, ExprId};

@@ -1,11 +1,11 @@
 //! Evaluates the predicates of a liveness plan on states and steps.
 
-use super::engine::Edges;
+use super::Edges;
 use super::fair_steps::FairSteps;
-use super::fingerprint::Fingerprint;
-use super::liveness::{Plan, Predicate};
 use crate::diagnostic::Result;
 use crate::eval::{Action, Evaluator, Prepared, Successors};
+use crate::explore::fingerprint::Fingerprint;
+use crate::explore::liveness::{Plan, Predicate};
 use crate::value::Value;
 
 pub struct Labeller {

@@ -7,12 +7,12 @@
 use hashbrown::HashTable;
 use rayon::prelude::*;
 
-use super::engine::Edges;
-use super::fingerprint::Fingerprint;
-use super::liveness::{Graph, Plan};
-use super::seen::Probe;
-use super::store::{Log, Scratch};
 use crate::diagnostic::{Diagnostic, ErrorKind, Result};
+use crate::explore::engine::Edges;
+use crate::explore::fingerprint::Fingerprint;
+use crate::explore::liveness::{Graph, Plan};
+use crate::explore::store::probe::Probe;
+use crate::explore::store::{Log, Scratch};
 use crate::wire::{Put, Reader};
 
 const TABLES: usize = 16;
@@ -235,21 +235,5 @@ impl<'a> GraphBuilder<'a> {
             }
         }
         Some(())
-    }
-}
-
-impl Edges {
-    /// Adds the parents to `graph`. `targets` holds the number of each edge's target.
-    pub(super) fn add_to(&self, graph: &mut Graph, plan: &Plan, targets: &[u32]) {
-        let (state_words, step_words) = (plan.state_words(), plan.step_words());
-        let mut start = 0;
-        for (parent, &end) in self.ends.iter().enumerate() {
-            let (state_bits, rest) = self.state_bits[parent * (state_words + step_words)..].split_at(state_words);
-            graph.add_state(state_bits, &rest[..step_words]);
-            for (edge, &target) in targets.iter().enumerate().take(end as usize).skip(start) {
-                graph.add_edge(target, &self.step_bits[edge * step_words..][..step_words]);
-            }
-            start = end as usize;
-        }
     }
 }

@@ -8,9 +8,9 @@
 use ahash::AHashMap;
 use itertools::Itertools;
 
-use super::liveness::{Plan, Predicate};
 use crate::diagnostic::Result;
 use crate::eval::{Action, Evaluator, NextState, Successors, actions_in};
+use crate::explore::liveness::{Plan, Predicate};
 use crate::library::Op;
 use crate::model::ir::{Env, Expr, ExprId, Ir, LocalId};
 use crate::value::{Value, deeper};

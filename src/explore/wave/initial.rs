@@ -3,12 +3,12 @@
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use super::engine::{Format, RowSlice, Rows};
-use super::stop::Stop;
-use super::task::Task;
-use super::wave::Worker;
+use super::Worker;
 use crate::diagnostic::{Diagnostic, Error, ErrorKind, Result};
 use crate::eval::{Evaluator, Share};
+use crate::explore::engine::{Format, RowSlice, Rows};
+use crate::explore::stop::Stop;
+use crate::explore::task::Task;
 use crate::value::Value;
 
 /// The most values that the initial states may take together: 4 GiB.

@@ -6,8 +6,8 @@
 use std::borrow::Cow;
 use std::collections::VecDeque;
 
-use super::engine::{Format, RowSlice, Rows};
-use super::store::{Scratch, ScratchFile};
+use super::rows::{Format, RowSlice, Rows};
+use super::{Scratch, ScratchFile};
 use crate::diagnostic::Result;
 use crate::value::Value;
 

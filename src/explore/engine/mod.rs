@@ -4,83 +4,20 @@
 //! parents to [`Engine::expand`], decides which candidates are new, and has some engine of the same kind
 //! [`Engine::admit`] those. Candidates come in TLC's order: by parent, then action, then branch.
 
+pub mod circuit;
+pub mod evaluator;
+mod fair_steps;
+pub mod identity;
+pub mod labels;
+
 use super::fingerprint::Fingerprint;
+use super::liveness::{Graph, Plan};
 use super::outcome::Verdict;
-use super::seen::Probe;
+use super::store::probe::Probe;
+pub use super::store::rows::{Format, RowSlice, Rows};
 use crate::value::Value;
 
 const RECENT_BITS: u32 = 15;
-
-/// How many words and values make one row.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Format {
-    pub words: usize,
-    pub values: usize,
-}
-
-/// Packed states, one row after another.
-#[derive(Clone, Debug, Default)]
-pub struct Rows {
-    pub len: usize,
-    pub words: Vec<u64>,
-    pub values: Vec<Value>,
-}
-
-/// A run of rows.
-#[derive(Clone, Copy, Debug)]
-pub struct RowSlice<'a> {
-    pub len: usize,
-    pub words: &'a [u64],
-    pub values: &'a [Value],
-}
-
-impl<'a> RowSlice<'a> {
-    #[inline]
-    pub fn slice(self, rows: std::ops::Range<usize>, format: Format) -> RowSlice<'a> {
-        RowSlice {
-            len: rows.len(),
-            words: &self.words[rows.start * format.words..rows.end * format.words],
-            values: &self.values[rows.start * format.values..rows.end * format.values],
-        }
-    }
-}
-
-impl Rows {
-    pub fn clear(&mut self) {
-        self.len = 0;
-        self.words.clear();
-        self.values.clear();
-    }
-
-    /// Keeps the rows whose flag is set.
-    pub fn retain(&mut self, flags: &[bool], format: Format) {
-        let mut kept = flags.iter().take_while(|&&flag| flag).count();
-        for row in (kept..self.len).filter(|&row| flags[row]) {
-            self.words.copy_within(row * format.words..(row + 1) * format.words, kept * format.words);
-            self.values.copy_within(row * format.values..(row + 1) * format.values, kept * format.values);
-            kept += 1;
-        }
-        self.truncate(kept, format);
-    }
-
-    pub fn truncate(&mut self, len: usize, format: Format) {
-        self.len = self.len.min(len);
-        self.words.truncate(len * format.words);
-        self.values.truncate(len * format.values);
-    }
-
-    #[inline]
-    pub fn slice(&self, rows: std::ops::Range<usize>, format: Format) -> RowSlice<'_> {
-        RowSlice { len: self.len, words: &self.words, values: &self.values }.slice(rows, format)
-    }
-
-    #[inline]
-    pub fn extend(&mut self, rows: RowSlice) {
-        self.len += rows.len;
-        self.words.extend_from_slice(rows.words);
-        self.values.extend_from_slice(rows.values);
-    }
-}
 
 /// A successor that is within the constraints.
 #[derive(Clone, Copy, Debug)]
@@ -114,9 +51,9 @@ pub struct Expansion {
     pub generated: u64,
     pub edges: Edges,
     /// The candidates by shard. After insertion, only the new ones.
-    pub(super) probes: Vec<Vec<Probe>>,
+    pub probes: Vec<Vec<Probe>>,
     /// The candidates' fingerprints, if a graph is being built.
-    pub(super) fingerprints: Option<Vec<Fingerprint>>,
+    pub fingerprints: Option<Vec<Fingerprint>>,
 }
 
 impl Expansion {
@@ -132,11 +69,11 @@ impl Expansion {
     }
 
     /// The fingerprints of some candidates, if a graph is being built.
-    pub(super) fn fingerprints_of<'a>(&'a self, candidates: &'a [u32]) -> impl Iterator<Item = Fingerprint> + 'a {
+    pub fn fingerprints_of<'a>(&'a self, candidates: &'a [u32]) -> impl Iterator<Item = Fingerprint> + 'a {
         self.fingerprints.iter().flat_map(|all| candidates.iter().map(|&candidate| all[candidate as usize]))
     }
 
-    pub(super) fn reset(&mut self, shards: usize, for_graph: bool) {
+    pub fn reset(&mut self, shards: usize, for_graph: bool) {
         self.candidates.clear();
         self.payload.clear();
         self.generated = 0;
@@ -159,7 +96,7 @@ pub struct Tally {
 }
 
 impl Tally {
-    pub(super) fn new(actions: usize) -> Tally {
+    pub fn new(actions: usize) -> Tally {
         Tally { recent: vec![0; 1 << RECENT_BITS], generated: vec![0; actions], level: 0 }
     }
 
@@ -224,4 +161,20 @@ pub trait Engine: Send {
         tally: &Tally,
         out: &mut Rows,
     ) -> Result<(), Box<Problem>>;
+}
+
+impl Edges {
+    /// Adds the parents to `graph`. `targets` holds the number of each edge's target.
+    pub fn add_to(&self, graph: &mut Graph, plan: &Plan, targets: &[u32]) {
+        let (state_words, step_words) = (plan.state_words(), plan.step_words());
+        let mut start = 0;
+        for (parent, &end) in self.ends.iter().enumerate() {
+            let (state_bits, rest) = self.state_bits[parent * (state_words + step_words)..].split_at(state_words);
+            graph.add_state(state_bits, &rest[..step_words]);
+            for (edge, &target) in targets.iter().enumerate().take(end as usize).skip(start) {
+                graph.add_edge(target, &self.step_bits[edge * step_words..][..step_words]);
+            }
+            start = end as usize;
+        }
+    }
 }

@@ -6,7 +6,7 @@ use std::borrow::Cow;
 
 use crate::diagnostic::Result;
 use crate::eval::{Evaluator, Prepared};
-use crate::explore::identity::view_parts;
+use crate::explore::engine::identity::view_parts;
 use crate::model::Model;
 use crate::model::ir::{Env, Expr, ExprId};
 use crate::value::Value;

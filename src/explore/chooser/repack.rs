@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::batch::MISFIT;
-use super::compile::Compiled;
-use super::engine::CircuitEngine;
 use crate::circuit::{Circuit, LANES, Lanes, Program, Registers, transpose, untranspose};
 use crate::diagnostic::Result;
+use crate::explore::engine::circuit::CircuitEngine;
+use crate::explore::engine::circuit::batch::MISFIT;
+use crate::explore::engine::circuit::compile::Compiled;
 use crate::explore::engine::{Engine, Format, Rows};
-use crate::explore::frontier::BLOCK_ROWS;
 use crate::explore::search::Search;
+use crate::explore::store::frontier::BLOCK_ROWS;
 use crate::explore::wave::{Worker, deal};
 
 /// The atoms of one layout in terms of another's, and then where the state does not fit. This spares making values.

@@ -4,12 +4,12 @@
 //! cannot tell how many states come before it. So new states wait here, in order, until the search *settles*: it asks
 //! the archive about all of them in one pass, and numbers the rest just as if it had known at once.
 
-use super::engine::{Edges, Format, Problem};
-use super::fingerprint::Fingerprint;
-use super::frontier::Frontier;
-use super::seen::Probe;
-use super::store::Archive;
-use super::wave::Piece;
+use super::Piece;
+use crate::explore::engine::{Edges, Format, Problem};
+use crate::explore::fingerprint::Fingerprint;
+use crate::explore::store::Archive;
+use crate::explore::store::frontier::Frontier;
+use crate::explore::store::probe::Probe;
 
 /// A state's place among those that wait is a `u32`.
 const MOST_STATES: usize = 1 << 31;

@@ -1,27 +1,29 @@
 //! The breadth-first search, level by level and wave by wave.
 
+mod graph_builder;
+mod numbering;
+mod stores;
+
 use std::ops::Range;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
 
-use super::checkpoint::{Keeper, Saved};
-use super::circuit_engine::Chooser;
 use super::cluster::{Network, Share, Team};
+use super::engine::evaluator::EvalEngine;
 use super::engine::{Cause, Format, Problem, RowSlice, Tally};
-use super::eval_engine::EvalEngine;
-use super::frontier::BLOCK_ROWS;
-use super::graph_builder::GraphBuilder;
-use super::initial::initial_states;
 use super::outcome::{Counts, Verdict};
-use super::pending::{Brood, Doubt};
-use super::stores::Stores;
+use super::store::frontier::BLOCK_ROWS;
 use super::task::Task;
-use super::wave::{self, Piece, Worker};
+use super::wave::initial::initial_states;
+use super::wave::pending::{Brood, Doubt};
+use super::wave::{self, Piece, Signals, Worker};
 use super::{Options, liveness};
-use crate::diagnostic::{Diagnostic, Error, ErrorKind, Result};
+use crate::diagnostic::{Error, ErrorKind, Result};
 use crate::fault;
 use crate::value::Value;
+use graph_builder::GraphBuilder;
+use stores::Stores;
 
 /// Pieces for each worker in a full wave. More balance the load; fewer keep the wave in cache.
 const PIECES_PER_WORKER: usize = 12;
@@ -34,7 +36,7 @@ const TEAM_WAVES: usize = 4;
 const FIRST_LIVENESS_CHECK: u64 = 1 << 12;
 
 /// Why a search ended before the last state.
-pub(super) enum Halt {
+pub enum Halt {
     Verdict {
         verdict: Verdict,
         /// The number of the last recorded state on the way to the fault.
@@ -68,20 +70,12 @@ impl Halt {
     }
 }
 
-/// What is to happen after a wave. If one process asks for it, all do it.
-pub(super) struct Signals {
-    pub pause: Option<Error>,
-    pub settle: bool,
-    pub checkpoint: bool,
-}
-
-pub(super) struct Search<'a> {
+pub struct Search<'a> {
     pub task: &'a Task<'a>,
     pub options: &'a Options<'a>,
     pub workers: Vec<Worker<'a>>,
     pub stores: Stores<'a>,
     pub team: Option<Team>,
-    pub keeper: Option<Keeper>,
     pieces: Vec<Piece>,
     pub counts: Counts,
     /// The number of the first state in the frontier.
@@ -95,10 +89,10 @@ pub(super) struct Search<'a> {
     pub next_liveness_check: u64,
     pub states_by_depth: Vec<u64>,
     pub distinct_by_action: Vec<u64>,
-    /// Picks the engine. It is absent while it does so.
-    pub chooser: Option<Chooser<'a>>,
     /// One worker's time for one parent in the last wave.
     pub seconds_per_state: f64,
+    /// How long that wave waited for other processes.
+    pub waited: Duration,
 }
 
 impl<'a> Search<'a> {
@@ -112,7 +106,6 @@ impl<'a> Search<'a> {
             workers: (0..count).into_par_iter().map(worker).collect(),
             stores: Stores::new(&options.budget, count, graph, options.keep_states || task.is_stateful),
             team: None,
-            keeper: None,
             pieces: Vec::new(),
             counts: Counts::default(),
             expanded: 0,
@@ -122,34 +115,12 @@ impl<'a> Search<'a> {
             next_liveness_check: FIRST_LIVENESS_CHECK,
             states_by_depth: Vec::new(),
             distinct_by_action: vec![0; task.actions.len()],
-            chooser: None,
             seconds_per_state: 10e-6,
+            waited: Duration::ZERO,
         }
     }
 
-    pub fn run(&mut self, saved: Option<Saved>) -> Result<(), Halt> {
-        self.stores.relieve()?;
-        if let Some(saved) = saved {
-            saved.restore(self)?;
-        } else {
-            self.seed()?;
-        }
-        self.choose(|chooser, search| chooser.restart(search.expanded));
-        while self.expanded < self.counts.distinct {
-            if self.expanded == self.level_end {
-                self.begin_level()?;
-            }
-            self.publish_counts();
-            self.expand_wave().inspect_err(|halt| {
-                if !matches!(halt, Halt::Pause(_)) {
-                    self.counts.generated = self.generated_before;
-                }
-            })?;
-        }
-        Ok(())
-    }
-
-    fn begin_level(&mut self) -> Result<(), Halt> {
+    pub fn begin_level(&mut self) -> Result<(), Halt> {
         if self.expanded >= self.next_liveness_check {
             self.check_liveness()?;
             self.next_liveness_check = 8 * self.expanded;
@@ -206,30 +177,13 @@ impl<'a> Search<'a> {
         self.team.as_mut().map(|team| &mut team.network)
     }
 
-    /// Lends the search to its chooser.
-    pub fn choose<T>(&mut self, work: impl FnOnce(&mut Chooser<'a>, &mut Search<'a>) -> T) -> T {
-        let mut chooser = self.chooser.take().unwrap_or_default();
-        let result = work(&mut chooser, self);
-        self.chooser = Some(chooser);
-        result
-    }
-
     /// For each action, the states that it generated in this process, and how many were new.
     pub fn counts_by_action(&self) -> Vec<[u64; 2]> {
         let generated = |action: usize| self.workers.iter().map(|worker| worker.tally.generated[action]).sum();
         (0..).zip(&self.distinct_by_action).map(|(action, &distinct)| [generated(action), distinct]).collect()
     }
 
-    /// The search must have settled.
-    pub fn checkpoint(&mut self) -> Result<()> {
-        let Some(mut keeper) = self.keeper.take() else { return Ok(()) };
-        let _busy = self.options.stop.busy();
-        let result = keeper.save(self);
-        self.keeper = Some(keeper);
-        result
-    }
-
-    fn seed(&mut self) -> Result<(), Halt> {
+    pub fn seed(&mut self) -> Result<(), Halt> {
         let limit = self.options.max_states.map_or(usize::MAX, |limit| (limit as usize).saturating_mul(16));
         let (rows, error) = initial_states(self.task, &mut self.workers, limit, &self.options.stop);
         let workers = self.team.as_ref().map_or(self.workers.len(), |team| team.workers() as usize);
@@ -240,7 +194,7 @@ impl<'a> Search<'a> {
             let all = start as u64..rows.len.min(start + size) as u64;
             let own = self.team.as_mut().map_or(all.clone(), |team| team.share_of_seeds(all.clone()));
             let runs = runs_of([rows.slice(own.start as usize..own.end as usize, format)], MAX_PIECE_ROWS, format);
-            let mut signals = self.wave(&runs, vec![own])?;
+            let mut signals = self.wave(&runs, vec![own], false)?;
             signals.settle |= all.end == rows.len as u64;
             self.tend(&signals)?;
             signals.pause.map_or(Ok(()), Err)?;
@@ -263,7 +217,7 @@ impl<'a> Search<'a> {
     }
 
     /// The rows of a piece and of a wave.
-    fn sizes(&self) -> (usize, usize) {
+    pub fn sizes(&self) -> (usize, usize) {
         let timely_rows = ((PIECE_SECONDS / self.seconds_per_state) as usize).clamp(1, MAX_PIECE_ROWS);
         // A compiled engine pays for a whole batch, however few states are in it.
         let piece_rows = if self.workers[0].compiled.is_some() { MAX_PIECE_ROWS } else { timely_rows };
@@ -271,7 +225,7 @@ impl<'a> Search<'a> {
         (piece_rows, if self.task.is_stateful { 1 } else { rows.next_multiple_of(BLOCK_ROWS).min(4 * rows) })
     }
 
-    fn next_share(&mut self) -> Result<Share> {
+    pub fn next_share(&mut self) -> Result<Share> {
         let (rows, frontier) = (self.sizes().1, &mut self.stores.frontiers[0]);
         if let Some(team) = &mut self.team {
             return team.share(self.expanded, frontier, &mut self.workers[0]);
@@ -281,39 +235,14 @@ impl<'a> Search<'a> {
         Ok(Share { blocks: frontier.take(rows)?, numbers: vec![numbers], total })
     }
 
-    fn expand_wave(&mut self) -> Result<(), Halt> {
-        let (Share { blocks, numbers, total }, format) = (self.next_share()?, self.format());
-        let runs = runs_of(blocks.iter().map(|block| block.slice(0..block.len, format)), self.sizes().0, format);
-        let mut signals = self.wave(&runs, numbers)?;
-        self.expanded += total;
-        signals.settle |= self.expanded == self.level_end;
-        let chores = Instant::now();
-        self.tend(&signals)?;
-        if self.workers.iter_mut().any(|worker| worker.eval.evaluator.effects().exit) {
-            return Err(Diagnostic::new(ErrorKind::Incomplete, "the spec called TLCSet(\"exit\", TRUE)").into());
-        }
-        if self.expanded == self.counts.distinct && self.expanded == self.level_end {
-            return Ok(());
-        }
-        signals.pause.map_or(Ok(()), |error| Err(Halt::Pause(error)))?;
-        if signals.checkpoint {
-            self.checkpoint()?;
-        }
-        self.choose(|chooser, _| chooser.excuse(chores.elapsed()));
-        if !runs.is_empty() {
-            self.choose(|chooser, search| chooser.review(search, &runs))?;
-        }
-        Ok(())
-    }
-
-    fn signals(&self) -> Signals {
+    fn signals(&self, checkpoint: bool) -> Signals {
         let pause = self.options.stop.check().and_then(|()| self.stores.check_memory(self.workers.len())).err();
-        let checkpoint = self.level > 0 && self.keeper.as_ref().is_some_and(Keeper::is_due);
+
         Signals { settle: pause.is_some() || checkpoint || self.stores.wants_to_settle(), pause, checkpoint }
     }
 
     /// Between waves: settles if that is called for, and keeps the stores within the budget.
-    fn tend(&mut self, signals: &Signals) -> Result<(), Halt> {
+    pub fn tend(&mut self, signals: &Signals) -> Result<(), Halt> {
         let _busy = self.options.stop.busy();
         self.stores.relieve()?;
         if signals.settle {
@@ -326,20 +255,27 @@ impl<'a> Search<'a> {
     }
 
     /// `numbers` are those of the parents.
-    fn wave(&mut self, parents: &[RowSlice], numbers: Vec<Range<u64>>) -> Result<Signals, Halt> {
+    pub fn wave(
+        &mut self,
+        parents: &[RowSlice],
+        numbers: Vec<Range<u64>>,
+        wants_checkpoint: bool,
+    ) -> Result<Signals, Halt> {
         let (mut all, format, mut start) = (std::mem::take(&mut self.pieces), self.format(), Instant::now());
         wave::number_pieces(&mut all, parents, numbers);
         self.workers.iter_mut().for_each(|worker| worker.tally.level = self.level);
         let shards = if self.team.is_some() { 1 } else { self.stores.seen.shard_count() };
         let pieces = wave::expand(&mut self.workers, parents, &mut all, shards, self.stores.graph.is_some());
-        let mut agreed =
-            self.team.is_some().then(|| (self.signals(), TEAM_WAVES * self.sizes().1 / self.workers.len()));
+        let mut agreed = self
+            .team
+            .is_some()
+            .then(|| (self.signals(wants_checkpoint), TEAM_WAVES * self.sizes().1 / self.workers.len()));
         if let (Some(team), Some((signals, wish))) = (&mut self.team, &mut agreed) {
             let waiting = Instant::now();
             signals.settle |= pieces.last().is_some_and(|piece| piece.expansion_problem.is_some());
             team.sift(&mut self.stores.seen, pieces, signals, *wish)?;
-            start += waiting.elapsed();
-            self.chooser.iter_mut().for_each(|chooser| chooser.excuse(waiting.elapsed()));
+            self.waited = waiting.elapsed();
+            start += self.waited;
         } else {
             self.stores.seen.keep_new(pieces.iter_mut().map(|piece| &mut piece.expansion.probes).collect())?;
         }
@@ -364,12 +300,12 @@ impl<'a> Search<'a> {
             let busy_workers = self.workers.len().min(parents.len());
             self.seconds_per_state = start.elapsed().as_secs_f64() * busy_workers as f64 / states as f64;
         }
-        Ok(agreed.map_or_else(|| self.signals(), |(signals, _)| signals))
+        Ok(agreed.map_or_else(|| self.signals(wants_checkpoint), |(signals, _)| signals))
     }
 }
 
 /// Cuts blocks into runs of at most `rows` rows.
-fn runs_of<'r>(blocks: impl IntoIterator<Item = RowSlice<'r>>, rows: usize, format: Format) -> Vec<RowSlice<'r>> {
+pub fn runs_of<'r>(blocks: impl IntoIterator<Item = RowSlice<'r>>, rows: usize, format: Format) -> Vec<RowSlice<'r>> {
     let cut = |block: RowSlice<'r>| {
         (0..block.len).step_by(rows).map(move |start| block.slice(start..block.len.min(start + rows), format))
     };

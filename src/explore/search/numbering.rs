@@ -4,13 +4,13 @@
 
 use itertools::Itertools;
 
-use super::cluster::Census;
-use super::engine::RowSlice;
-use super::links::Link;
-use super::pending::{Arrival, Pending};
-use super::search::{Halt, Search};
-use super::wave::Piece;
+use super::{Halt, Search};
 use crate::diagnostic::{Diagnostic, ErrorKind};
+use crate::explore::cluster::Census;
+use crate::explore::engine::RowSlice;
+use crate::explore::store::links::Link;
+use crate::explore::wave::Piece;
+use crate::explore::wave::pending::{Arrival, Pending};
 
 impl Search<'_> {
     #[inline(always)]

@@ -5,20 +5,14 @@ use std::time::{Duration, Instant};
 
 use itertools::Itertools;
 
-use super::batch::MISFIT;
-use super::compile::compile;
-use super::learn::Learner;
 use super::{Chooser, FORCED_ALLOWANCE, Stint, obstacle};
 use crate::circuit::Shape;
 use crate::diagnostic::Result;
 use crate::explore::EngineChoice;
 use crate::explore::engine::RowSlice;
+use crate::explore::engine::circuit::compile::compile;
+use crate::explore::engine::circuit::learn::Learner;
 use crate::explore::search::Search;
-
-/// Does a row of the circuit engine hold the atoms of its state?
-pub fn fits_layout(row: &[u64]) -> bool {
-    row.last().is_some_and(|last| last & MISFIT == 0)
-}
 
 impl<'a> Chooser<'a> {
     /// Starts the clock, for a search that has already expanded so many states.

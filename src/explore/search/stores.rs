@@ -3,14 +3,14 @@
 //! The seen-set has first claim, since it is the one store that is read at random. The others take what it leaves, and
 //! go to disk when that is too little.
 
-use super::engine::{Format, Rows};
-use super::frontier::Frontier;
 use super::graph_builder::GraphBuilder;
-use super::links::Links;
-use super::pending::Pending;
-use super::seen::Seen;
-use super::store::{Archive, Budget, Meter, Scratch};
 use crate::diagnostic::Result;
+use crate::explore::engine::{Format, Rows};
+use crate::explore::store::frontier::Frontier;
+use crate::explore::store::links::Links;
+use crate::explore::store::seen::Seen;
+use crate::explore::store::{Archive, Budget, Meter, Scratch};
+use crate::explore::wave::pending::Pending;
 use crate::value::Value;
 
 /// Percentages of the room. The tables have the first until they are flushed, and then the second.

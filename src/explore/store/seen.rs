@@ -12,79 +12,19 @@
 use memmap2::MmapMut;
 use rayon::prelude::*;
 
-use super::fingerprint::{Fingerprint, KEPT_BITS};
-use super::store::{Archive, Run, Scratch};
-use crate::diagnostic::{Diagnostic, ErrorKind, Result};
+use super::memory::{HUGE_PAGE, allocate, home, prefetch};
+use super::probe::{Probe, REGIONS};
+use super::{Archive, Run, Scratch};
+use crate::diagnostic::Result;
 
-pub const REGIONS: usize = 1 << (KEPT_BITS - 64);
 const LINE: usize = 8;
 /// How many probes ahead to ask memory for a line.
 const LOOKAHEAD: usize = 16;
-const HUGE_PAGE: usize = 2 << 20;
 /// Below this many probes, waking another worker costs more than it saves.
 const PARALLEL_PROBES: usize = 4096;
 
 /// A cache line of slots, filled from the left. Zero is a free slot.
 type Line = [u64; LINE];
-
-/// The kept bits of a fingerprint, and which candidate it belongs to.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Probe {
-    key: u64,
-    region: u32,
-    pub candidate: u32,
-}
-
-impl Probe {
-    pub const BYTES: usize = 10;
-
-    #[inline(always)]
-    pub fn new(fingerprint: Fingerprint, candidate: u32) -> Probe {
-        Probe { key: (fingerprint as u64).max(1), region: (fingerprint >> 64) as u32 % REGIONS as u32, candidate }
-    }
-
-    /// The kept bits, as a little-endian number.
-    #[inline(always)]
-    pub fn to_bytes(self) -> [u8; Probe::BYTES] {
-        let mut bytes = [0; Probe::BYTES];
-        bytes[..8].copy_from_slice(&self.key.to_le_bytes());
-        bytes[8..].copy_from_slice(&(self.region as u16).to_le_bytes());
-        bytes
-    }
-
-    #[inline(always)]
-    pub fn from_bytes([key @ .., low, high]: [u8; Probe::BYTES], candidate: u32) -> Probe {
-        let region = u32::from(u16::from_le_bytes([low, high])) % REGIONS as u32;
-        Probe { key: u64::from_le_bytes(key).max(1), region, candidate }
-    }
-
-    pub fn with_candidate(self, candidate: u32) -> Probe {
-        Probe { candidate, ..self }
-    }
-
-    /// Which of so many equal parts it falls in. That says nothing of its region or its place in a table.
-    #[inline(always)]
-    pub fn part(self, parts: usize) -> usize {
-        ((u64::from(self.key as u32) * parts as u64) >> 32) as usize
-    }
-
-    /// Never zero.
-    #[inline(always)]
-    pub fn key(self) -> u64 {
-        self.key
-    }
-
-    #[inline(always)]
-    pub fn region(self) -> usize {
-        self.region as usize
-    }
-
-    /// `shards` is a power of two.
-    #[inline(always)]
-    pub fn shard(self, shards: usize) -> usize {
-        self.region as usize & (shards - 1)
-    }
-}
 
 pub struct Seen {
     shards: Vec<Shard>,
@@ -99,18 +39,6 @@ struct Shard {
     /// The budget for `lines_per_region`. It gives way to a wave that needs more.
     most_lines: usize,
     len: usize,
-}
-
-/// Zeroed memory that goes straight back to the system when it is dropped.
-pub fn allocate(bytes: usize) -> Result<MmapMut> {
-    let memory = MmapMut::map_anon(bytes)
-        .map_err(|error| Diagnostic::new(ErrorKind::Incomplete, format!("out of memory for the seen-set: {error}")))?;
-    #[cfg(target_os = "linux")]
-    if bytes >= HUGE_PAGE {
-        // Only a hint: small pages work too.
-        memory.advise(memmap2::Advice::HugePage).ok();
-    }
-    Ok(memory)
 }
 
 impl Seen {
@@ -214,23 +142,6 @@ impl Seen {
     }
 }
 
-#[inline(always)]
-pub fn prefetch(word: &u64) {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: a prefetch has no effect that the program can see, and every x86-64 processor has it.
-    unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(std::ptr::from_ref(word).cast());
-    }
-    #[cfg(not(target_arch = "x86_64"))]
-    std::hint::black_box(*word);
-}
-
-/// Rises with the key, so that a growing table is read and written nearly in order.
-#[inline(always)]
-pub fn home(key: u64, lines: usize) -> usize {
-    ((u128::from(key) * lines as u128) >> 64) as usize
-}
-
 /// Whether the key was absent, or nothing if the region is full.
 #[inline(always)]
 fn insert(region: &mut [Line], key: u64) -> Option<bool> {
@@ -270,8 +181,8 @@ impl Shard {
             let (lines_per_region, shard_bits) = (self.lines_per_region, self.shard_bits);
             let room = (self.slots() / 8 * 7).saturating_sub(self.len);
             let (lines, kept_before) = (self.lines(), kept);
-            let first_line = |probe: Probe| (probe.region >> shard_bits) as usize * lines_per_region;
-            let line_of = |probe: Probe| first_line(probe) + home(probe.key, lines_per_region);
+            let first_line = |probe: Probe| (probe.region() >> shard_bits) * lines_per_region;
+            let line_of = |probe: Probe| first_line(probe) + home(probe.key(), lines_per_region);
             if room > 0 {
                 probes[done..].iter().take(LOOKAHEAD).for_each(|&probe| prefetch(&lines[line_of(probe)][0]));
             }
@@ -280,7 +191,7 @@ impl Shard {
                     prefetch(&lines[line_of(ahead)][0]);
                 }
                 let probe = probes[done];
-                let Some(is_new) = insert(&mut lines[first_line(probe)..][..lines_per_region], probe.key) else {
+                let Some(is_new) = insert(&mut lines[first_line(probe)..][..lines_per_region], probe.key()) else {
                     break;
                 };
                 probes[kept] = probe;

@@ -342,3 +342,8 @@ impl Batch {
         }
     }
 }
+
+/// Does a row of the circuit engine hold the atoms of its state?
+pub fn fits_layout(row: &[u64]) -> bool {
+    row.last().is_some_and(|last| last & MISFIT == 0)
+}

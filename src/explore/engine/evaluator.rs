@@ -1,14 +1,14 @@
 //! The engine that runs the evaluator on each state. Its rows are the states' values.
 
-use super::checks::Checks;
-use super::engine::{Cause, Engine, Expansion, Format, Problem, RowSlice, Rows, Tally};
-use super::fingerprint::Fingerprint;
 use super::identity::Identifier;
 use super::labels::Labeller;
-use super::outcome::Verdict;
-use super::task::Task;
+use super::{Cause, Engine, Expansion, Format, Problem, RowSlice, Rows, Tally};
 use crate::diagnostic::Error;
 use crate::eval::{Evaluator, NextState, Successors};
+use crate::explore::checks::Checks;
+use crate::explore::fingerprint::Fingerprint;
+use crate::explore::outcome::Verdict;
+use crate::explore::task::Task;
 use crate::value::Value;
 
 pub struct EvalEngine<'a> {

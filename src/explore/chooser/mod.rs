@@ -1,18 +1,12 @@
-//! The engine that expands 512 states at a time on a circuit, and the choice between it and the evaluator.
+//! The choice between the evaluator and the circuit, which is made again after each wave.
 //!
 //! A search starts on the evaluator. Once it looks long enough to repay a compilation, the shapes of the states are
 //! learned and the model is grounded. It is grounded again whenever the states that escaped have cost about as much
 //! as that takes, and the evaluator takes over if it proves faster. All of this goes by the clock, which is harmless:
 //! the engines give the same results.
 
-mod audit;
-mod batch;
-mod compile;
-mod engine;
-mod learn;
 mod repack;
 mod resume;
-mod view;
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, PoisonError};
@@ -23,15 +17,14 @@ use rayon::prelude::*;
 
 use super::EngineChoice;
 use super::engine::RowSlice;
+use super::engine::circuit::compile::{Compiled, compile};
+use super::engine::circuit::learn::{Learner, joint_shapes};
 use super::search::Search;
 use super::task::Task;
 use super::wave::deal;
 use crate::circuit::Program;
 use crate::diagnostic::Result;
 use crate::value::Value;
-use compile::{Compiled, compile};
-use learn::{Learner, joint_shapes};
-pub use resume::fits_layout;
 
 /// A search that looks shorter than this stays on the evaluator.
 const FIRST_TRY: f64 = 0.008;
@@ -279,13 +272,5 @@ impl<'a> Chooser<'a> {
         lines
             .push(format!("Learning took {learning:.3} s, grounding {grounding:.3} s and repacking {repacking:.3} s."));
         lines
-    }
-}
-
-impl Compiled {
-    /// The numbers of atoms, moves and gates.
-    fn size(&self) -> [usize; 3] {
-        let programs = [&self.expansion, &self.invariants].into_iter().chain(&self.constraints).chain(&self.steps);
-        [self.layout.atom_count(), self.moves.len(), programs.map(Program::gate_count).sum()]
     }
 }

@@ -1,22 +1,28 @@
-//! One worker's circuit engine.
+//! The engine that expands 512 states at a time on a circuit.
 //!
 //! The circuit never reports a problem itself. A state on which anything is amiss *escapes* to the evaluator, which
 //! finds the problem, or finds that there is none. So the two engines cannot differ in what they report.
+
+mod audit;
+pub mod batch;
+pub mod compile;
+pub mod learn;
+mod view;
 
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, PoisonError};
 use std::time::Instant;
 
-use super::audit::{Auditor, Decoder};
-use super::batch::{Batch, MISFIT, copy_row};
-use super::compile::{Compiled, ESCAPES};
-use super::view::View;
 use crate::circuit::{LANES, Lanes, Registers, transpose};
+use crate::explore::engine::evaluator::EvalEngine;
 use crate::explore::engine::{Edges, Engine, Expansion, Format, Problem, RowSlice, Rows, Tally};
-use crate::explore::eval_engine::EvalEngine;
 use crate::explore::task::Task;
 use crate::value::Value;
+use audit::{Auditor, Decoder};
+use batch::{Batch, MISFIT, copy_row};
+use compile::{Compiled, ESCAPES};
+use view::View;
 
 pub struct CircuitEngine<'a> {
     compiled: Arc<Compiled>,

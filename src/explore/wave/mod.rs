@@ -7,13 +7,17 @@
 //! No phase shares anything mutable between workers, and the results are read in order. So the states are numbered
 //! exactly as one worker would number them, whatever the number of workers and the size of the pieces.
 
+pub mod initial;
+pub mod pending;
+
 use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
 use rayon::prelude::*;
 
+use super::engine::evaluator::EvalEngine;
 use super::engine::{Engine, Expansion, Problem, RowSlice, Rows, Tally};
-use super::eval_engine::EvalEngine;
+use crate::diagnostic::Error;
 
 pub struct Worker<'a> {
     pub eval: EvalEngine<'a>,
@@ -26,6 +30,13 @@ impl Worker<'_> {
     pub fn engine(&mut self) -> (&mut dyn Engine, &mut Tally) {
         (if let Some(engine) = &mut self.compiled { &mut **engine } else { &mut self.eval }, &mut self.tally)
     }
+}
+
+/// What is to happen after a wave. If one process asks for it, all do it.
+pub struct Signals {
+    pub pause: Option<Error>,
+    pub settle: bool,
+    pub checkpoint: bool,
 }
 
 /// What became of one run of parents.

@@ -2,9 +2,9 @@
 //!
 //! States are numbered in the order found, so parents ascend, and a link holds only the step from the last one. With it
 //! goes a mark, some bits of the fingerprint, which tells the state from its siblings when a trace is replayed.
-//! The blocks are also part of a checkpoint: see `docs/big-runs.md`.
+//! The blocks are also part of a checkpoint: see `docs/checkpoint-format.md`.
 
-use super::store::{Log, Scratch};
+use super::{Log, Scratch};
 use crate::diagnostic::Result;
 use crate::wire::{Put, Reader};
 
