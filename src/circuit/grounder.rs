@@ -8,7 +8,7 @@ use std::sync::Arc;
 use hashbrown::HashMap;
 use smallvec::SmallVec;
 
-use super::recursion::Calls;
+use super::calls::{Calls, Key};
 use super::symbolic::unsupported;
 use super::{Choices, Circuit, Lit, Sym};
 use crate::diagnostic::{Error, Result};
@@ -28,9 +28,6 @@ pub struct Grounded<T> {
     /// Where the evaluator would raise an error.
     pub fails: Lit,
 }
-
-/// An expression, and the values of all that it reads.
-pub(super) type Key = (ExprId, SmallVec<[Sym; 6]>);
 
 /// A result, and the path condition that it was cut short for, if any.
 type Memo = (Sym, Lit, Option<Lit>);

@@ -10,6 +10,7 @@
 mod actions;
 mod arithmetic;
 mod binders;
+mod calls;
 mod cases;
 mod choices;
 mod compare;

@@ -4,8 +4,7 @@
 //! results are shared. Otherwise it goes on symbolically until the conditions on the way to it contradict each other.
 //! What is still going at the depth limit is *cut*: it counts as failing.
 
-use super::grounder::Key;
-use super::{Form, Gates, Grounder, Lit, Sym};
+use super::{Form, Grounder, Lit, Sym};
 use crate::diagnostic::Result;
 use crate::model::ir::{ExprId, LocalId, RecursiveId};
 
@@ -13,45 +12,6 @@ const MAX_SPLIT: u64 = 256;
 const MAX_DEPTH: usize = 2000;
 /// Symbolic calls may nest this much deeper than their first arguments are large.
 const SPARE_DEPTH: usize = 8;
-
-/// The calls that are under way.
-#[derive(Default)]
-pub(super) struct Calls {
-    open: Vec<Key>,
-    /// The conjunction of the conditions since the outermost call began, and each that it has grown from.
-    path: Vec<Lit>,
-    /// How much deeper calls with symbolic arguments may nest, once there has been one.
-    allowance: Option<usize>,
-    pub cuts: usize,
-}
-
-impl Calls {
-    /// Adds a condition to the path, unless that makes the path impossible.
-    pub fn narrow(&mut self, gates: &mut Gates, condition: Lit) -> bool {
-        let Some(&path) = self.path.last() else { return true };
-        let narrowed = gates.and(path, condition);
-        if narrowed == Lit::FALSE {
-            self.cuts += 1;
-            return false;
-        }
-        self.path.push(narrowed);
-        true
-    }
-
-    pub fn widen(&mut self) {
-        self.path.pop();
-    }
-
-    /// A result that left something out because of the path is right only on that path.
-    pub fn path_if_cut_since(&self, cuts: usize) -> Option<Lit> {
-        self.path.last().copied().filter(|_| self.cuts != cuts)
-    }
-
-    pub fn can_reuse(&mut self, cut_for: Option<Lit>) -> bool {
-        self.cuts += usize::from(cut_for.is_some());
-        cut_for.is_none_or(|path| self.path.contains(&path))
-    }
-}
 
 type Bindings = Vec<(LocalId, (Sym, Lit))>;
 

@@ -6,6 +6,7 @@ use std::time::Duration;
 use tla_grammar::Span;
 
 use super::context::Context;
+use super::files::folder_of;
 use crate::diagnostic::{Diagnostic, ErrorKind, Result, Sources};
 use crate::explore::{Budget, Checkpoints, Hosts, ModelId, Options, Scratch};
 
@@ -56,10 +57,6 @@ fn size(text: &str) -> Result<usize, String> {
         Some(_) => Err("the least is 1M".into()),
         None => Err("expected a size such as 512M or 8G".into()),
     }
-}
-
-fn folder_of(spec: &Path) -> PathBuf {
-    spec.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new(".")).into()
 }
 
 fn read_hosts(path: &Path, process: usize, sources: &mut Sources) -> Result<Hosts> {
@@ -120,7 +117,7 @@ impl BigRun {
             })?;
         }
         Ok(Checkpoints {
-            folder: self.checkpoint_dir.clone().unwrap_or_else(|| folder_of(spec)),
+            folder: self.checkpoint_dir.clone().unwrap_or_else(|| folder_of(spec).into()),
             name: spec.file_stem().unwrap_or_default().to_string_lossy().into(),
             save: !self.no_checkpoint,
             period: self.checkpoint_every,
@@ -134,7 +131,7 @@ impl BigRun {
             // The system's folder comes second, because it is often kept in memory.
             return Ok(Budget {
                 memory: self.memory,
-                scratch: Scratch::new(vec![folder_of(spec), std::env::temp_dir()]),
+                scratch: Scratch::new(vec![folder_of(spec).into(), std::env::temp_dir()]),
             });
         };
         let scratch = Scratch::new(vec![folder.clone()]);

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use tla_grammar::config::Config;
 
 use super::context::{Context, Failure};
-use super::generated::{check_replaceable, is_replaceable, remove_generated, write_generated};
+use super::files::{check_replaceable, is_replaceable, remove_generated, write_generated};
 use super::outputs::ProofOutputs;
 use super::prove;
 use crate::diagnostic::{ErrorKind, Result};

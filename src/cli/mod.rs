@@ -5,7 +5,7 @@ mod check;
 mod context;
 mod eval;
 mod examples;
-mod generated;
+mod files;
 mod induct;
 mod infer;
 mod outputs;

@@ -4,9 +4,10 @@
 //! that then cannot be written is added to the report as an error; a violation keeps its result.
 
 use std::fs::File;
-use std::io::{self, BufWriter, Read, Write};
+use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
+use super::files::{cannot_write, claim};
 use super::test_suite;
 use crate::diagnostic::{Diagnostic, Error, ErrorKind, Result, Sources};
 use crate::explore::state_graph::{Merging, StateGraph};
@@ -14,39 +15,8 @@ use crate::explore::{Outcome, Stop, Trace, Verdict};
 use crate::induct;
 use crate::model::Model;
 use crate::report::Report;
-use crate::report::export::{self, SIGNATURE};
+use crate::report::export::{self, MAX_GRAPH_STATES};
 use crate::report::html::{MAX_DRAWN_STATES, Page};
-
-/// The most states of a graph that is written out, as DOT or as tests.
-pub const MAX_GRAPH_STATES: u64 = 10_000_000;
-
-pub fn cannot_write(path: &Path, why: impl std::fmt::Display) -> Error {
-    Diagnostic::new(ErrorKind::Config, format!("cannot write {}: {why}", path.display()))
-}
-
-/// Fails unless `path` is free for an export: new in a folder that exists, empty, or an earlier export.
-pub fn claim(path: &Path) -> Result<()> {
-    if path.is_dir() {
-        return Err(cannot_write(path, "it is a folder"));
-    }
-    if !path.is_file() {
-        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
-        return if folder.is_none_or(Path::is_dir) {
-            Ok(())
-        } else {
-            Err(cannot_write(path, "its folder does not exist"))
-        };
-    }
-    let mut start = Vec::new();
-    File::open(path)
-        .and_then(|file| file.take(100).read_to_end(&mut start))
-        .map_err(|error| cannot_write(path, error))?;
-    if start.is_empty() || String::from_utf8_lossy(&start).contains(SIGNATURE) {
-        return Ok(());
-    }
-    Err(cannot_write(path, "it exists, and is not a report or an export of endive's")
-        .help("choose another name, or remove it"))
-}
 
 /// Writes an export, and says so in the report.
 pub fn save(path: &Path, report: &mut Report, content: impl FnOnce(&mut dyn Write) -> io::Result<()>) {

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use tla_grammar::config::Config;
 
 use super::context::{Context, Failure};
-use super::generated::{check_replaceable, is_replaceable, write_generated};
+use super::files::{check_replaceable, is_replaceable, write_generated};
 use super::induct::{Checked, Subject};
 use crate::diagnostic::Result;
 use crate::eval::Evaluator;

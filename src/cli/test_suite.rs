@@ -10,13 +10,13 @@ use std::path::{Path, PathBuf};
 use itertools::Itertools;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::outputs::{MAX_GRAPH_STATES, cannot_write, claim};
+use super::files::{cannot_write, claim};
 use crate::diagnostic::{Diagnostic, ErrorKind, Result};
 use crate::explore::Stop;
 use crate::explore::state_graph::{Merging, StateGraph};
 use crate::model::Model;
 use crate::report::counted;
-use crate::report::export::{SIGNATURE, log_action, log_state};
+use crate::report::export::{MAX_GRAPH_STATES, SIGNATURE, log_action, log_state};
 
 const MANIFEST: &str = "manifest.txt";
 

@@ -7,7 +7,7 @@ use tla_grammar::Span;
 use tla_grammar::pluscal::{self, Freshness};
 
 use super::context::{Context, Failure};
-use super::outputs::cannot_write;
+use super::files::cannot_write;
 use crate::diagnostic::{Diagnostic, ErrorKind};
 use crate::model;
 use crate::report::{BAD, Report};

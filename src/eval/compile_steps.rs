@@ -2,8 +2,8 @@
 
 use super::compile::{Binding, Compiler, States};
 use super::compiled::{Compiled, codes};
-use super::inputs::Path;
 use super::machine::BUILD_COST;
+use super::path::Path;
 use super::term::{Block, RoutineBody, Slot, Step, Term};
 use crate::library::Op;
 use crate::model::ir::{Binder, Env, Expr, ExprId, Level};

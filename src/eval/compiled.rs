@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use super::inputs::{Inputs, Path};
+use super::inputs::Inputs;
 use super::memo::{MAX_INPUTS, Memo};
+use super::path::Path;
 use super::term::{Code, Node, Slot, Term};
 use crate::model::ir::ExprId;
 use crate::value::Value;

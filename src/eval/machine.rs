@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::closure::closure_of;
 use super::effects::Effects;
-use super::inputs::Path;
 use super::memo::{self, Memo};
+use super::path::Path;
 use super::term::{Bind, Code, Node, Routine, RoutineBody, Slot, Term};
 use crate::diagnostic::{Diagnostic, Error, ErrorKind, Result};
 use crate::fault;

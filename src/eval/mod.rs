@@ -17,6 +17,7 @@ mod inputs;
 mod machine;
 mod memo;
 mod next_state;
+mod path;
 mod shortcuts;
 mod sieve;
 mod term;

@@ -5,8 +5,8 @@
 
 use super::compile::Compiler;
 use super::compiled::{Compiled, codes};
-use super::inputs::Key;
 use super::machine::BUILD_COST;
+use super::path::Key;
 use super::term::Term;
 use crate::library::{Native, Op};
 use crate::model::ir::{Binder, Expr, ExprId, LocalId};

@@ -3,14 +3,13 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::inputs::Path;
+use super::path::Path;
+pub(super) use super::path::Slot;
 use crate::diagnostic::Error;
 use crate::library::{Effect, Op};
 use crate::model::ir::{Binder, ExprId};
 use crate::value::Value;
 
-/// A place in the machine. The current state comes first, then the next state, then locals.
-pub(super) type Slot = u32;
 pub(super) type Code = Arc<Node>;
 
 #[derive(Clone)]

@@ -268,3 +268,15 @@ impl Ir {
         }
     }
 }
+
+impl Level {
+    /// "a constant", "an action"...
+    pub fn described(self) -> &'static str {
+        match self {
+            Level::Constant => "a constant expression",
+            Level::State => "a state function",
+            Level::Action => "an action",
+            Level::Temporal => "a temporal formula",
+        }
+    }
+}

@@ -3,7 +3,6 @@
 //! Each definition gets a [`Summary`] of what it asks of its parameters, which is checked wherever it is applied or
 //! its module instantiated.
 
-use std::collections::BTreeMap;
 use std::mem::{replace, take};
 use std::sync::Arc;
 
@@ -24,40 +23,11 @@ pub enum Check {
     Instance(InstanceId),
 }
 
-/// The level of a term: `level`, or the highest of what is substituted for the parameters and constants in `carries`.
-#[derive(Clone, Debug, PartialEq)]
-struct Rank {
-    level: Level,
-    carries: SmallVec<[SymbolId; 6]>,
-}
-
-/// What a term asks of the parameters and constants in it.
-#[derive(Clone, Debug, Default)]
-struct Demands {
-    /// The highest level that each can have. One that is listed is read in another state than the current.
-    limits: BTreeMap<SymbolId, Level>,
-    /// An operator parameter, a position, and an argument that it must accept there.
-    passed: Vec<(SymbolId, usize, Rank)>,
-}
-
-#[derive(Clone, Debug)]
-pub struct Summary {
-    params: Vec<SymbolId>,
-    rank: Rank,
-    demands: Demands,
-}
-
 /// What stands for a parameter.
 struct Actual {
     rank: Rank,
     operator: Option<SymbolId>,
     span: Span,
-}
-
-impl Summary {
-    pub fn level(&self) -> Level {
-        self.rank.level
-    }
 }
 
 impl Rank {
@@ -78,18 +48,6 @@ impl Rank {
 
 fn joined<'a>(ranks: impl IntoIterator<Item = &'a Rank>) -> Rank {
     ranks.into_iter().fold(Rank::of(Level::Constant), Rank::join)
-}
-
-impl Level {
-    /// "a constant", "an action"...
-    pub fn described(self) -> &'static str {
-        match self {
-            Level::Constant => "a constant expression",
-            Level::State => "a state function",
-            Level::Action => "an action",
-            Level::Temporal => "a temporal formula",
-        }
-    }
 }
 
 /// The level that an operator's operands may have, and that of its result, where they are fixed.

@@ -175,7 +175,7 @@ impl Spec {
     /// The level of a name whose arguments are constants.
     pub fn level(&self, name: &str) -> Option<Level> {
         let symbol = self.symbol(name)?;
-        let known = self.0.program.summaries.get(&symbol).map(|summary| summary.level());
+        let known = self.0.program.summaries.get(&symbol).map(|summary| summary.rank.level);
         Some(known.unwrap_or_else(|| levels::level_of(&mut self.0.program.clone(), symbol)))
     }
 

@@ -3,14 +3,16 @@
 //! Each declaration, parameter and bound variable is one [`Symbol`], so nothing here depends on spelling or scope.
 //! Instances are not expanded: `I!F` is a [`SymbolKind::Member`], made when it is first used.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use hashbrown::{HashMap, HashSet};
+use smallvec::SmallVec;
 use tla_grammar::Span;
 use tla_grammar::ast::Subscripted;
 
 use super::ir::{Binder, Level};
-use super::levels::Summary;
+
 use crate::diagnostic::Error;
 use crate::library::Primitive;
 use crate::value::Value;
@@ -322,4 +324,28 @@ impl Symbol {
     fn is_primitive(&self) -> bool {
         matches!(self.kind, SymbolKind::Primitive(_))
     }
+}
+
+/// The level of a term: `level`, or the highest of what is substituted for the parameters and constants in `carries`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Rank {
+    pub level: Level,
+    pub carries: SmallVec<[SymbolId; 6]>,
+}
+
+/// What a term asks of the parameters and constants in it.
+#[derive(Clone, Debug, Default)]
+pub struct Demands {
+    /// The highest level that each can have. One that is listed is read in another state than the current.
+    pub limits: BTreeMap<SymbolId, Level>,
+    /// An operator parameter, a position, and an argument that it must accept there.
+    pub passed: Vec<(SymbolId, usize, Rank)>,
+}
+
+/// What `levels` has found out about a definition.
+#[derive(Clone, Debug)]
+pub struct Summary {
+    pub params: Vec<SymbolId>,
+    pub rank: Rank,
+    pub demands: Demands,
 }

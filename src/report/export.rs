@@ -17,6 +17,9 @@ use crate::value::{Value, View, deeper};
 /// Stands near the start of each exported file, so that a later run knows that it may replace the file.
 pub const SIGNATURE: &str = "Written by endive";
 
+/// The most states of a graph that is written out, as DOT or as tests.
+pub const MAX_GRAPH_STATES: u64 = 10_000_000;
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Dialect {
     /// The Informal Trace Format of Apalache and Quint.

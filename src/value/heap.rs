@@ -128,7 +128,7 @@ fn allocate(header: Header, payload: &[u8]) -> u32 {
 }
 
 pub(super) fn symbol(text: &str, tag: u32, ranked: bool) -> Value {
-    if tag == tag::MODEL && super::order::model_type(text).is_some() {
+    if tag == tag::MODEL && model_type(text).is_some() {
         HAS_TYPED_MODEL_VALUES.store(true, Relaxed);
     }
     let mut symbols = lock(&SYMBOLS);
@@ -185,4 +185,9 @@ fn create(tag: u32, extra: u32, items: &[Value]) -> Value {
         (xxh3_128_with_seed(bytemuck::cast_slice(&digests), tag.into()), parts().any(|part| part.has_model_values()))
     };
     Value(allocate(Header { digest, len: items.len() as u32, extra, has_model_values }, bytes) | tag)
+}
+
+/// A model value named like `A_x` has type `A`.
+pub(super) fn model_type(name: &str) -> Option<u8> {
+    if let [letter, b'_', _, ..] = name.as_bytes() { Some(*letter) } else { None }
 }

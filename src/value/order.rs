@@ -12,13 +12,8 @@ use crate::fault;
 
 type Clash = Option<(Value, Value)>;
 
-/// A model value named like `A_x` has type `A`.
-pub(super) fn model_type(name: &str) -> Option<u8> {
-    if let [letter, b'_', _, ..] = name.as_bytes() { Some(*letter) } else { None }
-}
-
 fn type_of(value: Value) -> Option<u8> {
-    if value.is_model() { model_type(heap::text(value)) } else { None }
+    if value.is_model() { heap::model_type(heap::text(value)) } else { None }
 }
 
 fn kind_rank(value: Value) -> u8 {

@@ -1,4 +1,4 @@
-//! Values as bytes that mean the same in every process. `docs/big-runs.md` gives the format, which must not change.
+//! Values as bytes that mean the same in every process. `docs/checkpoint-format.md` gives the format, which must not change.
 //!
 //! A stream spells each string and compound value once, and after that refers to it by number. So a [`Decoder`] must
 //! read all that its [`Encoder`] wrote, in order.

@@ -9,7 +9,8 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, OnceLock};
 
 use super::context::{Context, Failure};
-use super::outputs::{cannot_write, searched_graph};
+use super::files::cannot_write;
+use super::outputs::searched_graph;
 use crate::diagnostic::{Diagnostic, Error, ErrorKind, Result, Sources};
 use crate::explore::simulate::{self, simulate};
 use crate::explore::{self, Counts, Outcome, Trace, Verdict};

@@ -5,6 +5,7 @@
 
 use pest::iterators::{Pair, Pairs};
 
+use super::step_name::step_name;
 use super::{Result, Rule};
 use crate::ast::{Expr, ExprKind, Name};
 use crate::operators::canonical;
@@ -110,7 +111,7 @@ impl<'t> Builder<'t> {
     pub fn name(&mut self, part: &Part) -> Result<Name> {
         let text = match (part.as_rule(), part.as_str()) {
             (Rule::prefix_op, "-") => "-.".into(),
-            (Rule::step_name, written) => super::proof::step_name(written, self.level),
+            (Rule::step_name, written) => step_name(written, self.level),
             (_, written) => canonical(written).into(),
         };
         Ok(Name { text, span: self.token(part)? })

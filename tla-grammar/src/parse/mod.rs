@@ -7,6 +7,7 @@ mod config;
 mod error;
 mod expr;
 mod proof;
+mod step_name;
 #[cfg(test)]
 pub(crate) mod tests;
 mod unit;

@@ -1,39 +1,11 @@
 //! Theorems and their proofs. The grammar gives a flat list of steps; their level numbers make it a tree.
 
 use super::builder::{Builder, Part, Parts, next, peek_rule, take};
+use super::step_name::{Level, split_step, step_name};
 use super::unit::after_keyword;
-use super::{Result, Rule, is_word_char};
+use super::{Result, Rule};
 use crate::SyntaxError;
 use crate::ast::*;
-
-/// What stands between the `<` and `>` of a step.
-#[derive(Clone, Copy, PartialEq)]
-enum Level {
-    Number(u32),
-    /// `<+>`
-    Deeper,
-    /// `<*>`
-    Same,
-}
-
-/// The level and the name of `<2>a.`
-fn split_step(written: &str) -> (Level, &str) {
-    let (level, rest) = written[1..].split_once('>').unwrap_or_default();
-    let level = match level {
-        "+" => Level::Deeper,
-        "*" => Level::Same,
-        digits => Level::Number(digits.parse().unwrap_or(u32::MAX)),
-    };
-    (level, rest.split(|c| !is_word_char(c)).next().unwrap_or_default())
-}
-
-/// The full name of a step, where `<*>` and `<+>` stand for the current level.
-pub(super) fn step_name(written: &str, current: Option<u32>) -> String {
-    match (split_step(written), current) {
-        ((Level::Number(level), name), _) | ((_, name), Some(level)) => format!("<{level}>{name}"),
-        _ => written.into(),
-    }
-}
 
 /// The number of the step that comes next, if one does.
 fn next_step<'t>(parts: &Parts<'t>) -> Option<Part<'t>> {
