@@ -1,8 +1,8 @@
 //! A spec's steps and lemmas as one circuit, and the SAT queries on it.
 //!
 //! The state after a step is a function of the state before, so a lemma that reads nothing that the step writes comes
-//! out as the very same gate, and needs no query. Each action has solvers of its own, which learn only the gates that
-//! its queries touch.
+//! out as the very same gate, and needs no query. Each action has solvers of its own, unless there are very many, and
+//! they learn only the gates that its queries touch.
 //!
 //! Proofs are the costly answers, so a query is first put to one instance of each orbit of the action (see `orbits`).
 //! Only if that finds a counterexample is it put to all.
@@ -31,6 +31,8 @@ const CORE_CONFLICTS: u32 = 300;
 /// A solver that has grown by half since its first query, and is past this size, starts afresh: every model that it
 /// finds must give values to the variables of all the lemmas that it was ever asked about.
 const MIN_STALE_SIZE: usize = 20_000;
+/// More actions than this share their solvers, since each solver holds the clauses of the whole state.
+const MAX_SEPARATE_ACTIONS: usize = 32;
 /// A constraint such as `Cardinality(msgs) < 1000` is costly, and CTIs seldom come near it. It is grounded only if one
 /// breaks it.
 const FIRST_CONSTRAINT_BUDGET: u64 = 200_000;
@@ -65,6 +67,23 @@ enum Scope {
     Orbits(usize),
 }
 
+impl Scope {
+    /// The scope whose solver it uses.
+    fn host(self) -> Scope {
+        match self {
+            Scope::All(family) => Scope::All(family % MAX_SEPARATE_ACTIONS),
+            Scope::Orbits(family) => Scope::Orbits(family % MAX_SEPARATE_ACTIONS),
+        }
+    }
+}
+
+struct Host {
+    solver: Solver,
+    stale_size: usize,
+    /// The scopes whose choices it knows to be well formed. That binds no other scope: each has inputs of its own.
+    guests: Vec<Scope>,
+}
+
 /// Where a formula is assumed to hold before a step.
 #[derive(Clone, Copy)]
 struct Assumption {
@@ -89,8 +108,7 @@ pub struct Encoding {
     transitions: HashMap<Scope, Result<Vec<Transition>>>,
     /// By formula, and by the state in which it is read.
     truths: HashMap<(ExprId, Vec<Sym>), Result<Lit>>,
-    /// Each with the size at which it is stale.
-    solvers: HashMap<Scope, (Solver, usize)>,
+    solvers: HashMap<Scope, Host>,
     stop: Stop,
 }
 
@@ -291,13 +309,14 @@ impl Encoding {
     /// Readies the solver of a scope for a query on `lits`.
     fn prepare(&mut self, scope: Scope, steps: &[Transition], types: Lit, lits: &[Lit]) {
         let gates = &self.grounder.circuit.gates;
-        self.solvers.retain(|_, (solver, stale_size)| solver.size() <= *stale_size);
-        let (solver, stale_size) = self.solvers.entry(scope).or_insert_with(|| {
-            let mut solver = Solver::new(&self.stop);
+        self.solvers.retain(|_, host| host.solver.size() <= host.stale_size);
+        let fresh = || Host { solver: Solver::new(&self.stop), stale_size: 0, guests: Vec::new() };
+        let Host { solver, stale_size, guests } = self.solvers.entry(scope.host()).or_insert_with(fresh);
+        if !guests.contains(&scope) {
+            guests.push(scope);
             let rules = steps.iter().map(|step| step.choices.well_formed).chain([self.state.well_formed, types]);
             rules.for_each(|rule| solver.require(gates, rule));
-            (solver, 0)
-        });
+        }
         lits.iter().for_each(|&lit| solver.define(gates, lit));
         if *stale_size == 0 {
             *stale_size = MIN_STALE_SIZE.max(solver.size() * 3 / 2);
@@ -335,7 +354,7 @@ impl Encoding {
         let assumptions = [&fixed[..], &others].concat();
         self.prepare(scope, &steps, types, &assumptions);
         let gates = &self.grounder.circuit.gates;
-        let Some((solver, _)) = self.solvers.get_mut(&scope) else { return Ok(None) };
+        let Some(Host { solver, .. }) = self.solvers.get_mut(&scope.host()) else { return Ok(None) };
         Ok(match solver.solve(gates, &assumptions, query.conflicts)? {
             Answer::Unsatisfiable => Some(Found::Support(solver.core(gates, &fixed, &others, CORE_CONFLICTS)?)),
             Answer::Unknown if is_whole => Some(Found::Unknown),
@@ -364,7 +383,7 @@ impl Encoding {
         let assumptions = [&fixed[..], &others].concat();
         self.prepare(scope, &steps, types, &assumptions);
         let gates = &self.grounder.circuit.gates;
-        let Some((solver, _)) = self.solvers.get_mut(&scope) else { return Ok(Found::Unknown) };
+        let Some(Host { solver, .. }) = self.solvers.get_mut(&scope.host()) else { return Ok(Found::Unknown) };
 
         let (mut states, mut row) = (Vec::new(), vec![0; self.layout.words()]);
         let known = self.state.atoms.iter().copied().enumerate().filter(|&(_, atom)| solver.knows(atom)).collect_vec();

@@ -21,9 +21,8 @@ pub enum Answer {
 
 pub struct Solver {
     engine: CaDiCal,
-    /// By node; 0 where there is none yet.
-    variables: Vec<i32>,
-    variable_count: i32,
+    /// By node. A solver knows few of a circuit's.
+    variables: HashMap<usize, i32>,
     /// The literals whose variable implies them.
     defined: HashSet<Lit>,
     preferred: Vec<i32>,
@@ -49,8 +48,7 @@ impl Solver {
         engine.connect_terminator(stop.clone());
         Solver {
             engine,
-            variables: vec![],
-            variable_count: 0,
+            variables: HashMap::new(),
             defined: HashSet::new(),
             preferred: vec![],
             size: 0,
@@ -65,19 +63,13 @@ impl Solver {
 
     /// Does any clause mention this node?
     pub fn knows(&self, lit: Lit) -> bool {
-        self.variables.get(lit.node()).is_some_and(|&variable| variable != 0)
+        self.variables.contains_key(&lit.node())
     }
 
     fn literal(&mut self, lit: Lit) -> i32 {
-        if self.variables.len() <= lit.node() {
-            self.variables.resize(lit.node() + 1, 0);
-        }
-        let variable = &mut self.variables[lit.node()];
-        if *variable == 0 {
-            self.variable_count += 1;
-            *variable = self.variable_count;
-        }
-        if lit.is_negated() { -*variable } else { *variable }
+        let fresh = self.variables.len() as i32 + 1;
+        let variable = *self.variables.entry(lit.node()).or_insert(fresh);
+        if lit.is_negated() { -variable } else { variable }
     }
 
     fn clause(&mut self, lits: impl IntoIterator<Item = Lit>) {
@@ -194,7 +186,7 @@ impl Solver {
     /// After [`Answer::Satisfiable`]: the value of every gate.
     pub fn assignment(&mut self, gates: &Gates) -> Assignment {
         let nodes = (0..gates.node_count()).filter(|&node| matches!(gates.gate(node), Gate::Input(_)));
-        let variables = nodes.map(|node| self.variables.get(node).copied().unwrap_or(0));
+        let variables = nodes.map(|node| self.variables.get(&node).copied().unwrap_or(0));
         let inputs: Vec<bool> = variables.map(|variable| variable != 0 && self.engine.val(variable) > 0).collect();
         gates.evaluate(|input| inputs[input])
     }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use hashbrown::HashSet;
 use itertools::Itertools;
 
 use super::system::quiet_evaluator;
@@ -93,7 +94,7 @@ pub struct Outcome {
 /// A definition is split only if it is one of `invariants` or has the type invariant in it, so that lemmas keep their
 /// names.
 pub fn conjuncts(ir: &Ir, invariants: &[Formula], type_invariant: &Formula) -> Vec<Formula> {
-    let typing = leaves(ir, type_invariant.expr);
+    let (typing, mut bodies) = (leaf_set(ir, [type_invariant]), HashSet::new());
     let is_typing = |leaf: &ExprId| typing.contains(leaf);
     let (mut found, mut open) =
         (Vec::<Formula>::new(), invariants.iter().rev().map(|one| (one.clone(), true)).collect_vec());
@@ -101,7 +102,7 @@ pub fn conjuncts(ir: &Ir, invariants: &[Formula], type_invariant: &Formula) -> V
         let (body, parts) = (ir.unwrapped(formula.expr), leaves(ir, formula.expr));
         let is_named = matches!(ir.expr(formula.expr), Expr::Named { .. });
         match ir.expr(body) {
-            _ if parts.iter().all(is_typing) || found.iter().any(|known| ir.unwrapped(known.expr) == body) => {}
+            _ if parts.iter().all(is_typing) || bodies.contains(&body) => {}
             Expr::And(items) if is_given || !is_named || parts.iter().any(is_typing) => {
                 open.extend(items.iter().enumerate().rev().map(|(index, &expr)| {
                     let name = match ir.expr(expr) {
@@ -111,15 +112,22 @@ pub fn conjuncts(ir: &Ir, invariants: &[Formula], type_invariant: &Formula) -> V
                     (Formula { name, expr }, false)
                 }));
             }
-            _ => found.push(formula),
+            _ => {
+                bodies.insert(body);
+                found.push(formula);
+            }
         }
     }
     found
 }
 
+fn leaf_set<'f>(ir: &Ir, formulas: impl IntoIterator<Item = &'f Formula>) -> HashSet<ExprId> {
+    formulas.into_iter().flat_map(|formula| leaves(ir, formula.expr)).collect()
+}
+
 /// Is every conjunct of `part` a conjunct of `whole`?
 pub fn includes(ir: &Ir, whole: &Formula, part: &Formula) -> bool {
-    let conjuncts = leaves(ir, whole.expr);
+    let conjuncts = leaf_set(ir, [whole]);
     leaves(ir, part.expr).iter().all(|leaf| conjuncts.contains(leaf))
 }
 
@@ -176,7 +184,7 @@ pub fn check_again(
             outcome.disabled.push(family);
         }
     }
-    let own = outcome.conjuncts.iter().flat_map(|conjunct| leaves(&model.ir, conjunct.expr)).collect_vec();
+    let own = leaf_set(&model.ir, &outcome.conjuncts);
     for invariant in &model.invariants {
         let (is_part, goal) =
             (leaves(&model.ir, invariant.expr).iter().all(|leaf| own.contains(leaf)), checker.add(model, invariant));
