@@ -7,9 +7,12 @@ use tla_grammar::config::Config;
 
 use super::watchdog;
 use crate::diagnostic::{Error, Sources};
+use crate::eval::Evaluator;
+use crate::explore::checks::check_constant_formulas;
 use crate::explore::{EngineChoice, Stop};
 use crate::model::{self, Model, Spec};
-use crate::report::{self, diagnostic::warning_text};
+use crate::report::check::verdict_report;
+use crate::report::{self, Report, diagnostic::warning_text};
 
 #[derive(clap::Args, Clone, Debug, Default)]
 #[command(next_help_heading = "Options for every command")]
@@ -49,6 +52,12 @@ impl Global {
     pub fn workers(&self) -> usize {
         self.workers.map_or_else(|| std::thread::available_parallelism().map_or(1, usize::from), usize::from)
     }
+}
+
+/// A spec may be named without its `.tla`.
+pub fn spec_path(named: &Path) -> PathBuf {
+    let whole = named.with_added_extension("tla");
+    if !named.is_file() && whole.is_file() { whole } else { named.into() }
 }
 
 /// The errors that ended a command.
@@ -94,7 +103,7 @@ impl Context {
     }
 
     pub fn spec(&mut self, path: &Path) -> Result<Spec, Failure> {
-        Ok(Spec::load(path, &self.global.include, &mut self.sources)?)
+        Ok(Spec::load(&spec_path(path), &self.global.include, &mut self.sources)?)
     }
 
     /// The `.cfg`, with the constants of the command line.
@@ -104,6 +113,12 @@ impl Context {
             model::set_constant(&mut config, constant, &mut self.sources)?;
         }
         Ok(config)
+    }
+
+    /// The report to end with if an `ASSUME` does not hold.
+    pub fn broken_assumption(&self, model: &Model) -> Option<Report> {
+        let verdict = check_constant_formulas(&model.assumptions, "assumption", &mut Evaluator::new(model)).err()?;
+        Some(verdict_report(&verdict, None, &self.sources))
     }
 
     /// Loads a spec with its `.cfg`, prints any warnings, and starts to [`Context::watch`].

@@ -7,13 +7,10 @@ use itertools::Itertools;
 use super::context::{Context, Failure};
 use super::outputs::ProofOutputs;
 use crate::diagnostic::{Diagnostic, ErrorKind};
-use crate::eval::Evaluator;
 use crate::explore::EngineChoice;
-use crate::explore::checks::check_constant_formulas;
 use crate::induct::instances::Resizer;
 use crate::induct::{self, Outcome, Setup, TypeInvariant, Verdict};
 use crate::model::{Formula, Model, Spec};
-use crate::report::check::verdict_report;
 use crate::report::{self, Report};
 
 #[derive(clap::Args)]
@@ -60,8 +57,8 @@ pub(super) struct Checked {
 pub fn run(args: &Args, context: &mut Context) -> Result<Report, Failure> {
     let (spec, mut model) = context.model(&args.spec)?;
     args.outputs.claim()?;
-    if let Err(verdict) = check_constant_formulas(&model.assumptions, "assumption", &mut Evaluator::new(&model)) {
-        return Ok(verdict_report(&verdict, None, &context.sources));
+    if let Some(report) = context.broken_assumption(&model) {
+        return Ok(report);
     }
     let Checked { types, invariants, outcome, mut report } = check(&args.subject, &spec, &mut model, context)?;
     if args.grow || args.larger.is_some() {

@@ -109,13 +109,11 @@ fn pool(workers: usize) -> Result<rayon::ThreadPool, Failure> {
 fn parse(words: &[OsString]) -> Result<Cli, clap::Error> {
     Cli::try_parse_from(words).or_else(|error| {
         let names_command = words.iter().skip(1).any(|word| Cli::command().find_subcommand(word).is_some());
-        let is_spec =
-            |word: &OsString| word.to_str().is_some_and(|word| word.ends_with(".tla") || word.starts_with('-'));
-        let is_spec_without_suffix = |word: &OsString| std::path::Path::new(word).with_extension("tla").is_file();
-        if names_command
-            || !error.use_stderr()
-            || !words.get(1).is_some_and(|word| is_spec(word) || is_spec_without_suffix(word))
-        {
+        let is_spec = |word: &OsString| {
+            word.as_encoded_bytes().starts_with(b"-")
+                || context::spec_path(word.as_ref()).extension() == Some("tla".as_ref())
+        };
+        if names_command || !error.use_stderr() || !words.get(1).is_some_and(is_spec) {
             return Err(error);
         }
         Cli::try_parse_from([&words[..1], &["infer".into()], &words[1..]].concat())

@@ -9,13 +9,10 @@ use super::context::{Context, Failure};
 use super::files::{check_replaceable, is_replaceable, write_generated};
 use super::induct::{Checked, Subject};
 use crate::diagnostic::Result;
-use crate::eval::Evaluator;
-use crate::explore::checks::check_constant_formulas;
 use crate::induct::instances::Resizer;
 use crate::induct::{self, Setup, TypeInvariant};
 use crate::model::{Model, Spec};
 use crate::proof::{self, Graph, Prover, Request};
-use crate::report::check::verdict_report;
 use crate::report::{self, Report};
 
 /// The SAT solver's budget for one step on the larger instance, whose support only feeds retries.
@@ -104,8 +101,8 @@ pub fn run(args: &Args, context: &mut Context) -> Result<Report, Failure> {
     let path = folder.join(format!("{name}.tla"));
     check_replaceable(&path)?;
     let prover = args.tlapm.prover(spec.path(), folder, context)?;
-    if let Err(verdict) = check_constant_formulas(&model.assumptions, "assumption", &mut Evaluator::new(&model)) {
-        return Ok(verdict_report(&verdict, None, &context.sources));
+    if let Some(report) = context.broken_assumption(&model) {
+        return Ok(report);
     }
     let Checked { types, invariants, outcome, mut report } =
         super::induct::check(&args.subject, &spec, &mut model, context)?;

@@ -5,11 +5,8 @@ use std::path::PathBuf;
 
 use super::context::{Context, Failure};
 use crate::diagnostic::{Diagnostic, ErrorKind};
-use crate::eval::Evaluator;
-use crate::explore::checks::check_constant_formulas;
 use crate::explore::conformance::Monitor;
 use crate::report::Report;
-use crate::report::check::verdict_report;
 use crate::report::conformance::{accepted, excerpt, rejected};
 
 const MAX_LINE_BYTES: u64 = 16 << 20;
@@ -27,8 +24,8 @@ pub struct Args {
 
 pub fn run(args: &Args, context: &mut Context) -> Result<Report, Failure> {
     let (_, model) = context.model(&args.spec)?;
-    if let Err(verdict) = check_constant_formulas(&model.assumptions, "assumption", &mut Evaluator::new(&model)) {
-        return Ok(verdict_report(&verdict, None, &context.sources));
+    if let Some(report) = context.broken_assumption(&model) {
+        return Ok(report);
     }
     let is_piped = args.log.as_os_str() == "-";
     let name = if is_piped { "standard input".into() } else { args.log.display().to_string() };

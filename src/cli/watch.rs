@@ -8,14 +8,14 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, SystemTime};
 
-use super::context::{Failure, Global};
+use super::context::{Failure, Global, spec_path};
 use crate::diagnostic::{Diagnostic, ErrorKind, Sources};
 use crate::model::Spec;
 use crate::report::{self, FAINT, Report};
 
 const POLL: Duration = Duration::from_millis(100);
-/// The files that these flags name are written, not read.
-const OUTPUT_FLAGS: [&str; 6] = ["--report", "--itf", "--dot", "--tests", "--out", "--checkpoint"];
+/// The files that these flags name are written, not read. Some of TLC's take a format before the file.
+const OUTPUT_FLAGS: [&str; 7] = ["--report", "--itf", "--dot", "--emit-grammar", "-dump", "-dumptrace", "-userfile"];
 
 /// When each file last changed, and its size; `None` while it does not exist.
 type Stamps = BTreeMap<PathBuf, Option<(SystemTime, u64)>>;
@@ -28,10 +28,16 @@ fn stamps(paths: impl IntoIterator<Item = PathBuf>) -> Stamps {
 /// The files that the command line names, and for a spec its `.cfg` and the modules that it uses.
 fn inputs(words: &[OsString], global: &Global) -> Vec<PathBuf> {
     let mut paths = Vec::new();
-    let mut previous = String::new();
-    for word in words.iter().map(|word| word.to_string_lossy()) {
-        let (flag, value) = word.split_once('=').filter(|_| word.starts_with("--")).unwrap_or((&previous, &word));
-        let path = Path::new(value);
+    let words: Vec<_> = words.iter().map(|word| word.to_string_lossy()).collect();
+    for (index, word) in words.iter().enumerate() {
+        let before = |count: usize| index.checked_sub(count).map_or("", |at| &words[at]);
+        let is_format = |word: &str| matches!(word.split(',').next(), Some("dot" | "json" | "tla"));
+        let flag = if is_format(before(1)) { before(2) } else { before(1) };
+        let (flag, value) = word.split_once('=').filter(|_| word.starts_with("--")).unwrap_or((flag, word));
+        if OUTPUT_FLAGS.iter().any(|output| output.eq_ignore_ascii_case(flag)) {
+            continue;
+        }
+        let path = &spec_path(Path::new(value));
         if path.extension().is_some_and(|extension| extension == "tla") {
             let mut sources = Sources::default();
             let loaded = Spec::load(path, &global.include, &mut sources);
@@ -40,10 +46,9 @@ fn inputs(words: &[OsString], global: &Global) -> Vec<PathBuf> {
             // A module that is missing may be created next.
             let folders = path.parent().into_iter().chain(global.include.iter().map(PathBuf::as_path));
             paths.extend(folders.filter(|_| loaded.is_err()).map(|folder| Path::new(".").join(folder)));
-        } else if path.is_file() && !OUTPUT_FLAGS.contains(&flag) {
+        } else if path.is_file() {
             paths.push(path.into());
         }
-        previous = word.to_string();
     }
     paths.extend(global.config.clone());
     paths
@@ -74,5 +79,21 @@ pub fn run(words: &[OsString], global: &Global) -> Result<Report, Failure> {
         report::note(&format!("\n{FAINT}{} changed.{FAINT:#}", changed.display()));
         // An editor may save in several steps.
         std::thread::sleep(POLL);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_that_the_run_writes_is_not_watched() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let is_watched = |flags: &str| {
+            let words: Vec<_> = flags.split(' ').map(OsString::from).chain([file.path().into()]).collect();
+            !inputs(&words, &Global::default()).is_empty()
+        };
+        assert!(is_watched("infer --grammar"));
+        assert!(!["infer --emit-grammar", "tlc -dumpTrace json", "tlc -userFile"].into_iter().any(is_watched));
     }
 }

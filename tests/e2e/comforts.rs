@@ -43,7 +43,7 @@ fn watch_runs_again_when_an_extended_module_changes() {
     folder.write("Base.tla", &base(1));
     folder.write("Test.tla", "---- MODULE Test ----\nEXTENDS Base\nASSUME Limit = 1\n====");
     folder.write("Test.cfg", "");
-    let mut command = folder.command(&["check", "Test.tla", "--watch", "--json"]);
+    let mut command = folder.command(&["check", "Test", "--watch", "--json"]);
     let mut child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
     let mut lines = BufReader::new(child.stdout.take().unwrap()).lines();
     let first = lines.next().unwrap().unwrap();

@@ -122,7 +122,7 @@ fn dumps_have_the_shapes_of_tlcs() {
 #[test]
 fn a_flag_is_ignored_only_if_it_cannot_matter() {
     assert_eq!(with("SPECIFICATION Spec", "-Xmx8g -cleanup -metadir m -fpmem 0.5 -checkpoint 0 -noTE Test").0, 0);
-    for flag in ["-dfid 3", "-recover d", "-simulate file=f", "-dumpTrace tlcaction f", "-nonsense", "-workers 0"] {
+    for flag in ["-dfid 3", "-recover d", "-simulate file=f", "-dumpTrace tlc f", "-nonsense", "-workers 0"] {
         let (exit, out) = with("SPECIFICATION Spec", &format!("{flag} Test"));
         assert!(exit == 1 && out.contains(flag.split(' ').next().unwrap()), "{flag}: {out}");
     }

@@ -59,6 +59,9 @@ const REFUSED: [(&str, &str); 9] = [
     ("-messagesaserrors", "endive's warnings do not have TLC's codes"),
 ];
 
+pub const NO_BINARY_TRACE: &str =
+    "-dumpTrace tlc is not supported: only TLC can write its binary format; use -dumpTrace json";
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Dump {
     States,
@@ -70,8 +73,6 @@ pub enum TraceFormat {
     Json,
     Tla,
     Dot,
-    /// Serialised Java objects. Editors ask for them on every run, so the flag is taken, and no file is written.
-    Binary,
 }
 
 #[derive(Default)]
@@ -93,6 +94,8 @@ pub struct Flags {
     pub difftrace: bool,
     pub dump: Option<(Dump, PathBuf)>,
     pub traces: Vec<(TraceFormat, PathBuf)>,
+    /// `-dumpTrace tlc`. Editors pass it on every run, so with `-tool` it gets a warning in place of a refusal.
+    pub wants_binary_trace: bool,
     pub user_file: Option<PathBuf>,
     pub no_warnings: bool,
     pub suppressed: Vec<u32>,
@@ -150,7 +153,10 @@ impl Flags {
                         _ => (Dump::States, with_extension(first, ".dump")),
                     });
                 }
-                "-dumptrace" => flags.traces.push((trace_format(value()?)?, value()?.into())),
+                "-dumptrace" => match (value()?, value()?) {
+                    (format, _) if format.eq_ignore_ascii_case("tlc") => flags.wants_binary_trace = true,
+                    (format, path) => flags.traces.push((trace_format(format)?, path.into())),
+                },
                 "-userfile" => flags.user_file = Some(value()?.into()),
                 "-nowarning" => flags.no_warnings = true,
                 "-suppressmessages" => {
@@ -170,6 +176,9 @@ impl Flags {
                 _ if flags.spec.is_some() => return Err(format!("more than one input file: {flag}")),
                 _ => flags.spec = Some(with_extension(flag, ".tla")),
             }
+        }
+        if flags.wants_binary_trace && !flags.tool {
+            return Err(NO_BINARY_TRACE.into());
         }
         if flags.simulate && flags.dump.is_some() {
             return Err(refused("-dump with -simulate", "a simulation keeps no states"));
@@ -202,7 +211,7 @@ fn trace_format(name: &str) -> Result<TraceFormat, String> {
         "json" => Ok(TraceFormat::Json),
         "tla" => Ok(TraceFormat::Tla),
         "dot" => Ok(TraceFormat::Dot),
-        "tlc" => Ok(TraceFormat::Binary),
+
         _ => Err(refused(&format!("-dumpTrace {name}"), "only json, tla and dot are")),
     }
 }

@@ -126,6 +126,9 @@ impl Run<'_> {
         let model = Model::new(&spec, &config).and_then(|model| self.adjust(model));
         let model = model.map_err(|error| self.fail(error))?;
         model.warnings.iter().for_each(|warning| messages.warning(warning, self.places()));
+        if flags.wants_binary_trace {
+            messages.note(flags::NO_BINARY_TRACE);
+        }
         Ok(model)
     }
 
@@ -220,10 +223,6 @@ impl Run<'_> {
     fn write_trace(&self, format: TraceFormat, path: &Path, trace: &Trace, model: &Model) -> Result<()> {
         let places = self.places();
         let text = match format {
-            TraceFormat::Binary => {
-                print(&format!("{} is not written: for a trace in a file, use -dumpTrace json.", path.display()));
-                return Ok(());
-            }
             TraceFormat::Json => dump::trace_json(trace, model, places)?,
             TraceFormat::Tla => dump::trace_module(path, trace, model, places)?,
             TraceFormat::Dot => return self.write(path, |out| export::trace_dot(out, trace, &model.name)),
