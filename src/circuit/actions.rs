@@ -3,8 +3,9 @@
 use super::symbolic::unsupported;
 use super::{Grounder, Lit, Locals, Sym};
 use crate::diagnostic::Result;
+use crate::eval::assigning;
 use crate::library::Op;
-use crate::model::ir::{Binder, Expr, ExprId, Level};
+use crate::model::ir::{Binder, Expr, ExprId};
 use crate::value::deeper;
 
 /// How deep recursive actions are unrolled.
@@ -33,12 +34,6 @@ struct Mode<'a> {
     depth: usize,
     /// The variables that the conjuncts before are sure to have assigned.
     assigned: &'a [usize],
-}
-
-impl Mode<'_> {
-    fn assigning_level(self) -> Level {
-        if self.initial { Level::State } else { Level::Action }
-    }
 }
 
 impl Grounder {
@@ -123,7 +118,7 @@ impl Grounder {
 
     fn steps_here(&mut self, id: ExprId, branch: Branch, mode: Mode, out: &mut Vec<Branch>) -> Result<()> {
         let ir = self.ir.clone();
-        if ir.level(id) < mode.assigning_level() || self.only_tests(id, mode) {
+        if ir.level(id) < assigning::level(mode.initial) || self.only_tests(id, mode) {
             return self.require(branch, mode, out, |grounder| grounder.test(id, !mode.first_only));
         }
         match *ir.expr(id) {
@@ -169,7 +164,7 @@ impl Grounder {
             {
                 self.assignment(op, variable, sides[1], branch, mode, out)?;
             }
-            Expr::Call(callee, ref args) if ir.recursive(callee).level >= mode.assigning_level() => {
+            Expr::Call(callee, ref args) if ir.recursive(callee).level >= assigning::level(mode.initial) => {
                 if mode.depth == MAX_ACTION_DEPTH {
                     return Err(unsupported("this action recurses too deeply for a circuit"));
                 }
@@ -202,19 +197,15 @@ impl Grounder {
         }
     }
 
-    /// Has every variable that `id` could assign got a value already? Then it does not branch.
     fn only_tests(&mut self, id: ExprId, mode: Mode) -> bool {
-        !mode.assigned.is_empty() && {
-            let uses = self.evaluator.uses(id);
-            let variables = if mode.initial { &uses.variables } else { &uses.next_variables };
-            !uses.impure && variables.iter().all(|variable| mode.assigned.contains(variable))
-        }
+        let is_assigned = |variable| mode.assigned.contains(&variable);
+        !mode.assigned.is_empty() && assigning::only_tests(&self.evaluator.uses(id), mode.initial, is_assigned)
     }
 
     /// Adds the variables that `id` assigns outside any choice or condition.
     fn add_assigned(&self, id: ExprId, mode: Mode, assigned: &mut Vec<usize>) {
         match self.ir.expr(self.ir.unwrapped(id)) {
-            Expr::And(items) if self.ir.level(id) >= mode.assigning_level() => {
+            Expr::And(items) if self.ir.level(id) >= assigning::level(mode.initial) => {
                 items.iter().for_each(|&item| deeper(|| self.add_assigned(item, mode, assigned)));
             }
             Expr::Compose(_, second) => deeper(|| self.add_assigned(*second, mode, assigned)),
@@ -257,13 +248,8 @@ impl Grounder {
         Ok(())
     }
 
-    /// The variable that `id` stands for, if it is a bare variable of the state being generated.
     fn target(&self, id: ExprId, mode: Mode) -> Option<usize> {
-        match *self.ir.expr(self.ir.unwrapped(id)) {
-            Expr::Var(variable) if mode.initial => Some(variable),
-            Expr::NextVar(variable) if !mode.initial && variable < self.next.len() => Some(variable),
-            _ => None,
-        }
+        assigning::target(&self.ir, id, mode.initial).filter(|&variable| variable < self.next.len())
     }
 
     fn assignment(

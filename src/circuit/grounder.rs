@@ -315,7 +315,7 @@ impl Grounder {
                 return self.membership(element, set).map(Sym::bool);
             }
             (Op::Apply, &[function, key])
-                if let &Expr::Bind { binder: Binder::Function, local, domain, body } = written(&ir, function) =>
+                if let &Expr::Bind { binder: Binder::Function, local, domain, body } = ir.written(function) =>
             {
                 let key = self.settled(key)?;
                 let in_domain = self.membership(key, domain)?;
@@ -326,7 +326,7 @@ impl Grounder {
             (Op::Equal, &[left, right]) => return self.equality(left, right).map(Sym::bool),
             // `{e : x \in S, y \in T}` is a UNION of sets, none of which needs to be split into cases.
             (Op::Flatten, &[sets])
-                if let &Expr::Bind { binder: Binder::Map, local, domain, body } = written(&ir, sets) =>
+                if let &Expr::Bind { binder: Binder::Map, local, domain, body } = ir.written(sets) =>
             {
                 let domain = self.eval(domain)?;
                 let (elements, _) = self.circuit.elements(domain)?;
@@ -376,7 +376,7 @@ impl Grounder {
 
     fn equality(&mut self, left: ExprId, right: ExprId) -> Result<Lit> {
         let ir = self.ir.clone();
-        if let (Expr::Op(Op::Tuple, left), Expr::Op(Op::Tuple, right)) = (written(&ir, left), written(&ir, right))
+        if let (Expr::Op(Op::Tuple, left), Expr::Op(Op::Tuple, right)) = (ir.written(left), ir.written(right))
             && left.len() == right.len()
         {
             // `written` looks through more than the evaluator does, so no part may go unevaluated.
@@ -407,12 +407,4 @@ impl Grounder {
 
 fn always(items: &[ExprId]) -> impl Iterator<Item = (Lit, ExprId)> {
     items.iter().map(|&item| (Lit::TRUE, item))
-}
-
-/// The expression behind any names and `Let`s, but not behind a `Let` local.
-fn written(ir: &Ir, mut id: ExprId) -> &Expr {
-    while let Expr::Named { body, .. } | Expr::Let(_, body) = ir.expr(id) {
-        id = *body;
-    }
-    ir.expr(id)
 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use hashbrown::HashMap;
 
+use super::assigning;
 use super::compiled::{Compiled, codes, unsetting};
 use super::machine::{BUILD_COST, Machine};
 use super::term::{Bind, Code, Routine, RoutineBody, Slot, Term};
@@ -320,8 +321,8 @@ impl Compiler {
             None => return self.value(definition),
         };
         let mut compiled = self.value(definition);
-        // In an initial predicate, the variables that it reads change while it is in scope.
-        let is_stable = !(self.states.initial && self.ir.level(definition) > Level::Constant);
+        // The variables being assigned change while it is in scope.
+        let is_stable = self.ir.level(definition) < assigning::level(self.states.initial);
         if is_stable && compiled.constant().is_none() && compiled.path().is_none() {
             compiled = compiled.wrapped(|definition| Term::Deferred { slot, definition });
         }

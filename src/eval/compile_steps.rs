@@ -1,12 +1,13 @@
 //! From an action, or an initial predicate, to the steps that generate its states. The rules are TLC's.
 
+use super::assigning;
 use super::compile::{Binding, Compiler, States};
 use super::compiled::{Compiled, codes};
 use super::machine::BUILD_COST;
 use super::path::Path;
 use super::term::{Block, RoutineBody, Slot, Step, Term};
 use crate::library::Op;
-use crate::model::ir::{Binder, Env, Expr, ExprId, Level};
+use crate::model::ir::{Binder, Env, Expr, ExprId};
 use crate::value::{Value, deeper};
 
 pub(super) struct Steps {
@@ -69,13 +70,13 @@ impl Compiler {
         Steps { steps: lets.into_iter().map(Step::Unset).chain(draft.steps).collect(), guards: draft.guards }
     }
 
-    /// The slot that `id` stands for, if it is a bare variable of the state being generated.
+    /// The first slot of the state being generated.
+    fn generated(&self) -> Slot {
+        if self.states.initial { self.states.current } else { self.states.next }
+    }
+
     fn target(&self, id: ExprId) -> Option<Slot> {
-        match *self.ir.expr(self.ir.unwrapped(id)) {
-            Expr::Var(variable) if self.states.initial => Some(self.states.current + variable as Slot),
-            Expr::NextVar(variable) if !self.states.initial => Some(self.states.next + variable as Slot),
-            _ => None,
-        }
+        assigning::target(&self.ir, id, self.states.initial).map(|variable| self.generated() + variable as Slot)
     }
 
     fn block(&mut self, id: ExprId, outer: &mut Draft) -> Block {
@@ -90,7 +91,7 @@ impl Compiler {
 
     fn steps_here(&mut self, id: ExprId, draft: &mut Draft) {
         let ir = self.ir.clone();
-        let assigning_level = if self.states.initial { Level::State } else { Level::Action };
+        let assigning_level = assigning::level(self.states.initial);
         if !matches!(ir.expr(id), Expr::And(_)) && (ir.level(id) < assigning_level || self.only_tests(id, draft)) {
             return draft.test(self.expr(id, !draft.first_only));
         }
@@ -150,18 +151,10 @@ impl Compiler {
         }
     }
 
-    /// Has every variable that `id` could assign got a value already?
     fn only_tests(&mut self, id: ExprId, draft: &Draft) -> bool {
-        if draft.assigned.is_empty() {
-            return false;
-        }
-        let uses = self.uses(id);
-        let (first, variables) = if self.states.initial {
-            (self.states.current, &uses.variables)
-        } else {
-            (self.states.next, &uses.next_variables)
-        };
-        !uses.impure && variables.iter().all(|&variable| draft.assigned.contains(&(first + variable as Slot)))
+        let (first, initial) = (self.generated(), self.states.initial);
+        let is_assigned = |variable| draft.assigned.contains(&(first + variable as Slot));
+        !draft.assigned.is_empty() && assigning::only_tests(&self.uses(id), initial, is_assigned)
     }
 
     fn conditional(&mut self, condition: ExprId, then: ExprId, otherwise: Option<ExprId>, draft: &mut Draft) {

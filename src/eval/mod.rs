@@ -7,6 +7,7 @@
 //! an empty slice where there is none.
 
 mod actions;
+pub mod assigning;
 mod closure;
 mod compile;
 mod compile_steps;
@@ -33,7 +34,7 @@ pub use uses::Uses;
 
 use crate::diagnostic::Result;
 use crate::model::Model;
-use crate::model::ir::{Env, ExprId, Ir, LocalId};
+use crate::model::ir::{Env, Expr, ExprId, Ir, LocalId};
 use crate::value::Value;
 use compile::{Binding, Compiler};
 use compile_steps::Steps;
@@ -85,6 +86,26 @@ impl Evaluator {
     /// Like [`Uses::of`], but remembered.
     pub fn uses(&mut self, expr: ExprId) -> Arc<Uses> {
         self.compiler.uses(expr)
+    }
+
+    /// An effect that `is_wanted` and that happens each time one of `roots` is evaluated.
+    pub fn find_effect(
+        &mut self,
+        roots: impl IntoIterator<Item = ExprId>,
+        is_wanted: impl Fn(&Ir, &Expr) -> bool,
+    ) -> Option<ExprId> {
+        let (ir, mut found) = (self.ir().clone(), None);
+        ir.walk(roots, |id| {
+            let uses = self.uses(id);
+            match ir.expr(id) {
+                // A constant definition is evaluated once for all.
+                Expr::Named { args, .. } if args.is_empty() && self.compiler.is_closed(id) => return uses.volatile,
+                effect @ Expr::Effect(..) if is_wanted(&ir, effect) => found = Some(id),
+                _ => {}
+            }
+            uses.impure
+        });
+        found
     }
 
     fn machine(&mut self) -> &mut Machine {

@@ -160,11 +160,8 @@ impl Compiler {
     fn application(&mut self, id: ExprId, function: ExprId, key: Compiled) -> Compiled {
         let ir = self.ir.clone();
         // A `Let` local is built once and may be applied often, so only what is written in place counts.
-        let mut written = function;
-        while let Expr::Named { body, .. } | Expr::Let(_, body) = ir.expr(written) {
-            written = *body;
-        }
-        let &Expr::Bind { binder: Binder::Function, local, domain, body } = ir.expr(written) else {
+
+        let &Expr::Bind { binder: Binder::Function, local, domain, body } = ir.written(function) else {
             if let Some(part) = key.constant().and_then(|key| self.plain_part(function, key)) {
                 return self.look_into(function, &mut |compiler, _| compiler.value(part));
             }

@@ -7,7 +7,8 @@
 //! - A prime is pushed down to the variables. `UNCHANGED <<x, y>>` is `x' = x /\ y' = y`; `[A]_v` is
 //!   `Or([A, UNCHANGED v])`; `<<A>>_v` is `And([A, ~(v' = v)])`.
 //! - An argument or a `LET` body becomes an [`Expr::Let`]. It is substituted in place if it is a constant, a variable,
-//!   a local, or mentions a primed variable; so a `Let` never depends on the next state.
+//!   a local, or mentions a primed variable. A `Let` depends on the next state only through a recursive call, whose
+//!   level is not known until its body is.
 //! - A binder has one local. Several nest, and a tuple pattern is one local with a `Let` for each component.
 //!
 //! Nothing is folded here: see `eval`.
@@ -255,6 +256,14 @@ impl Ir {
                 }
             }
         }
+    }
+
+    /// The expression behind any names and `Let`s, but not behind a `Let` local.
+    pub fn written(&self, mut id: ExprId) -> &Expr {
+        while let Expr::Named { body, .. } | Expr::Let(_, body) = self.expr(id) {
+            id = *body;
+        }
+        self.expr(id)
     }
 
     /// The expression behind any names, `Let`s and `Let` locals.

@@ -280,3 +280,15 @@ fn a_spec_tells_what_its_names_are() {
     assert_eq!((spec.meaning("I"), spec.level("Inv")), (Some(Meaning::Instance), Some(Level::State)));
     assert_eq!(spec.fresh_name("Ind"), "Ind_2");
 }
+
+#[test]
+fn a_let_of_a_recursive_action_is_read_afresh_on_each_branch() {
+    let body = r"
+        VARIABLE x
+        RECURSIVE Step(_)
+        Step(n) == IF n = 0 THEN x' = 0 ELSE LET stays == Step(n - 1) IN x' \in {0, 1} /\ ~stays
+        Init == x = 0
+        Next == Step(1)
+        Inv == x # 1";
+    assert_eq!(check(body, "INIT Init NEXT Next INVARIANT Inv CHECK_DEADLOCK FALSE")["result"], "invariant");
+}
