@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use super::liveness::Plan;
 use super::symmetry::{Symmetry, has_asymmetric_constant};
-use crate::diagnostic::{Diagnostic, ErrorKind, Result};
+use crate::diagnostic::Result;
 use crate::eval::effects::{Effects, is_fixed_key};
 use crate::eval::{self, Action, Evaluator};
 use crate::library::Effect;
-use crate::model::ir::{Expr, Ir, Level};
+use crate::model::ir::{Expr, Ir};
 use crate::model::{Behaviour, Model};
 
 pub struct Task<'a> {
@@ -24,12 +24,6 @@ pub struct Task<'a> {
     pub is_stateful: bool,
     /// What the assumptions left in the registers.
     effects: Effects,
-}
-
-/// For the jobs that make no sense on assumptions alone.
-pub fn behaviour_of(model: &Model) -> Result<&Behaviour> {
-    let missing = || Diagnostic::new(ErrorKind::Config, "the .cfg names no SPECIFICATION, and no INIT and NEXT");
-    model.behaviour.as_ref().ok_or_else(missing)
 }
 
 /// Does this operator depend on more than the state and its level?
@@ -50,25 +44,9 @@ pub fn is_tied_to_process(ir: &Ir) -> bool {
 
 /// Does any step depend on more than its state and its level?
 fn is_stateful(model: &Model, behaviour: &Behaviour, evaluator: &mut Evaluator) -> bool {
-    let ir = &model.ir;
-
     let properties = model.initial_properties.iter().chain(&model.temporal_properties).map(|formula| formula.expr);
     let roots = model.step_formulas().chain(properties).chain([behaviour.init]).chain(behaviour.fairness.clone());
-    let mut found = false;
-    ir.walk(roots, |id| {
-        let uses = evaluator.uses(id);
-        match ir.expr(id) {
-            // A constant definition is evaluated once for all workers.
-            Expr::Named { args, .. }
-                if args.is_empty() && ir.level(id) == Level::Constant && uses.locals.is_empty() =>
-            {
-                return uses.volatile;
-            }
-            expr => found |= reaches_outside(ir, expr),
-        }
-        uses.impure
-    });
-    found
+    evaluator.find_effect(roots, reaches_outside).is_some()
 }
 
 impl<'a> Task<'a> {

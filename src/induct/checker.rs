@@ -3,7 +3,7 @@
 //! Each question goes to the SAT solver if it turns into a circuit, and to the sampler if not. The answers depend on
 //! the seed and on the questions so far, and on nothing else.
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use itertools::Itertools;
 use rand::SeedableRng;
 use rand::rngs::StdRng;
@@ -70,6 +70,10 @@ pub struct Checker {
     suggestions: HashMap<(LemmaId, usize), Vec<LemmaId>>,
     pool: Option<Pool>,
     doubt: Option<Error>,
+    /// The circuit says nothing of a step in which it fails, and only the question on the types asks whether it can.
+    /// So where the evaluator had to settle that question, for a family or for the initial states, it settles them all.
+    listed_families: HashSet<usize>,
+    lists_initial_states: bool,
     random: StdRng,
     setup: Setup,
 }
@@ -114,6 +118,7 @@ impl Checker {
             true => Err(Diagnostic::new(ErrorKind::Unsupported, "the circuit is switched off")),
             false => Encoding::new(model, &system, type_invariant.expr, &setup.stop),
         };
+        let doubt = system.require_repeatable(&[system.init, system.next, type_invariant.expr]).err();
         Ok(Checker {
             system,
             encoding,
@@ -122,7 +127,9 @@ impl Checker {
             initial_states,
             suggestions: HashMap::new(),
             pool: None,
-            doubt: None,
+            doubt,
+            listed_families: HashSet::new(),
+            lists_initial_states: false,
             random: StdRng::seed_from_u64(setup.seed),
             setup: setup.clone(),
         })
@@ -141,6 +148,7 @@ impl Checker {
     pub fn add(&mut self, model: &Model, lemma: &Formula) -> LemmaId {
         self.system.extend(&model.ir);
         self.encoding.iter_mut().for_each(|encoding| encoding.grounder.extend(model));
+        self.doubt = self.doubt.take().or(self.system.require_repeatable(&[lemma.expr]).err());
         self.lemmas.push(lemma.clone());
         LemmaId(self.lemmas.len() - 1)
     }
@@ -196,11 +204,15 @@ impl Checker {
         if known.is_some() || self.initial_states.len() <= MAX_INITIAL_STATES {
             return Ok(known.cloned());
         }
-        if let Ok(encoding) = &mut self.encoding {
+        if let (Ok(encoding), false) = (&mut self.encoding, self.lists_initial_states) {
             match encoding.initial_state_against(&self.system, goal) {
                 Ok(None) => return Ok(None),
-                Ok(Some(state)) if self.system.is_broken_by(goal, &state) => return Ok(Some(state)),
-                _ => {}
+                Ok(Some(state))
+                    if self.system.holds(self.system.init, &state) && self.system.is_broken_by(goal, &state) =>
+                {
+                    return Ok(Some(state));
+                }
+                _ => self.lists_initial_states = matches!(goal, Goal::Types(_)),
             }
         }
         let mut found = None;
@@ -242,6 +254,9 @@ impl Checker {
         goal: LemmaId,
         family: usize,
     ) -> Result<Option<Vec<LemmaId>>> {
+        if self.listed_families.contains(&family) {
+            return Ok(None);
+        }
         let formulas = |ids: &[LemmaId]| ids.iter().map(|id| self.lemmas[id.0].expr).collect_vec();
         let (goal, conflicts) = (self.goal(goal), self.setup.conflicts);
         let query = Query { given: formulas(given), others: formulas(others), goal, family, near: None, conflicts };
@@ -297,11 +312,14 @@ impl Checker {
         let conflicts = self.setup.conflicts;
         let query =
             Query { given: formulas(given), others: formulas(others), goal, family, near: Some(near), conflicts };
-        let found = self
-            .encoding
-            .as_mut()
-            .map_err(|error| error.clone())
-            .and_then(|encoding| encoding.decide(&self.system, &query, &mut self.random));
+        let span = self.system.families[family].span;
+        let lost =
+            || Diagnostic::new(ErrorKind::Unsupported, "the circuit cannot follow this action in some states").at(span);
+        let found = match &mut self.encoding {
+            Err(error) => Err(error.clone()),
+            Ok(_) if self.listed_families.contains(&family) => Err(lost()),
+            Ok(encoding) => encoding.decide(&self.system, &query, &mut self.random),
+        };
         let obstacle = match found {
             Ok(Found::Support(needed)) => return Ok(Step::Holds(needed.into_iter().map(|at| others[at]).collect())),
             Ok(Found::Unknown) => return Ok(Step::Unknown),
@@ -319,10 +337,7 @@ impl Checker {
                 if self.encoding.as_mut().is_ok_and(Encoding::tighten_constraints) {
                     return self.decide(given, others, goal, family, near);
                 }
-                obstacle.unwrap_or_else(|| {
-                    Diagnostic::new(ErrorKind::Unsupported, "the circuit cannot follow this action in some states")
-                        .at(self.system.families[family].span)
-                })
+                obstacle.unwrap_or_else(lost)
             }
             Err(error) if error.kind == ErrorKind::Incomplete => return Err(error),
             Err(error) => error,
@@ -349,6 +364,8 @@ impl Checker {
         }
         if !pool.complete {
             self.doubt.get_or_insert(obstacle);
+        } else if matches!(goal, Goal::Types(_)) {
+            self.listed_families.insert(family);
         }
         Ok(Step::Holds(others.to_vec()))
     }

@@ -6,7 +6,7 @@
 //! - A step that cannot be evaluated is not disabled: it counts against the type invariant.
 //! - A lemma that cannot be evaluated is false.
 //! - Where a type needs bounds (`space`), the verdict is `inductive` only if no behaviour leaves them (`verdict`).
-//! - Whatever had to be sampled (`sampler`) makes the verdict `likely`.
+//! - Whatever had to be sampled (`sampler`), or depends on more than the state, makes the verdict `likely`.
 
 mod blame;
 mod checker;

@@ -4,17 +4,19 @@
 
 use std::sync::Arc;
 
-use hashbrown::{HashMap, HashSet};
+use hashbrown::HashMap;
 use itertools::Itertools;
 use tla_grammar::Span;
 
 use super::State;
 use super::space::Space;
 use crate::diagnostic::{Diagnostic, Error, ErrorKind, Result};
+use crate::eval::effects::is_fixed_key;
 use crate::eval::{self, Action, Evaluator, NextState, PreparedAction, Successors};
-use crate::library::Op;
+use crate::library::{Effect, Op};
+use crate::model::Model;
+pub use crate::model::behaviour;
 use crate::model::ir::{Env, Expr, ExprId, Ir};
-use crate::model::{Behaviour, Model};
 use crate::value::Value;
 
 /// All the instances of one action.
@@ -100,13 +102,6 @@ pub struct System {
     judge: Evaluator,
 }
 
-pub fn behaviour(model: &Model) -> Result<&Behaviour> {
-    model.behaviour.as_ref().ok_or_else(|| {
-        Diagnostic::new(ErrorKind::Config, "the configuration names no behaviour")
-            .help("add INIT and NEXT, or SPECIFICATION")
-    })
-}
-
 /// An evaluator that prints nothing: it sees states that no behaviour reaches.
 pub fn quiet_evaluator(ir: &Arc<Ir>) -> Evaluator {
     let mut evaluator = Evaluator::for_ir(ir);
@@ -116,19 +111,8 @@ pub fn quiet_evaluator(ir: &Arc<Ir>) -> Evaluator {
 
 /// The expressions within `formulas`, through definitions, but not into those that `enter` refuses.
 pub fn parts(ir: &Ir, formulas: &[ExprId], enter: impl Fn(&Expr) -> bool) -> Vec<ExprId> {
-    let (mut open, mut seen, mut found) = (formulas.to_vec(), HashSet::new(), Vec::new());
-    while let Some(next) = open.pop() {
-        let expr = ir.expr(next);
-        if seen.insert(next) && enter(expr) {
-            found.push(next);
-            open.extend(expr.children());
-            open.extend(match *expr {
-                Expr::Local(local) => ir.local(local).definition,
-                Expr::Call(callee, _) => Some(ir.recursive(callee).body),
-                _ => None,
-            });
-        }
-    }
+    let mut found = Vec::new();
+    ir.walk(formulas.iter().copied(), |id| enter(ir.expr(id)).then(|| found.push(id)).is_some());
     found
 }
 
@@ -172,6 +156,18 @@ impl System {
         if ir.nodes.len() > self.ir().nodes.len() {
             self.judge = quiet_evaluator(ir);
         }
+    }
+
+    /// An error if the state does not decide one of `formulas`, so that evaluating it once shows only one outcome.
+    pub fn require_repeatable(&mut self, formulas: &[ExprId]) -> Result<()> {
+        let varies = |ir: &Ir, expr: &Expr| match expr {
+            Expr::Effect(Effect::TlcGet, keys) => !matches!(*ir.expr(ir.unwrapped(keys[0])),
+                Expr::Const(key) if is_fixed_key(key) && key.as_str() != Ok("level")),
+            _ => matches!(expr, Expr::Effect(Effect::RandomElement | Effect::Random(_) | Effect::Native(_), _)),
+        };
+        let Some(effect) = self.judge.find_effect(formulas.iter().copied(), varies) else { return Ok(()) };
+        Err(Diagnostic::new(ErrorKind::Unsupported, "the state does not decide the value of this")
+            .at(self.ir().span(effect)))
     }
 
     /// Is it defined and true?

@@ -23,6 +23,7 @@ pub use load::parse_file;
 pub use lower::Lowering;
 pub use spec::{Meaning, Spec};
 
+use crate::diagnostic::{Diagnostic, ErrorKind, Result};
 use crate::value::Value;
 use ir::{ExprId, Ir};
 
@@ -69,7 +70,7 @@ pub struct Model {
     pub alias: Option<Formula>,
     pub check_deadlock: bool,
     /// What the user should know about the model, though it can be checked.
-    pub warnings: Vec<crate::diagnostic::Diagnostic>,
+    pub warnings: Vec<Diagnostic>,
     pub lowering: Arc<Lowering>,
 }
 
@@ -80,4 +81,10 @@ impl Model {
         let formulas = lists.into_iter().flatten().chain(&self.view).map(|formula| formula.expr);
         formulas.chain(self.behaviour.iter().map(|behaviour| behaviour.next))
     }
+}
+
+/// For the jobs that make no sense on assumptions alone.
+pub fn behaviour(model: &Model) -> Result<&Behaviour> {
+    let missing = || Diagnostic::new(ErrorKind::Config, "the .cfg names no SPECIFICATION, and no INIT and NEXT");
+    model.behaviour.as_ref().ok_or_else(missing)
 }

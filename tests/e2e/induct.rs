@@ -395,3 +395,47 @@ fn an_inferred_type_carries_over_to_a_larger_instance() {
     assert_eq!(answer["type_invariant"], r"inbox \in [1..N -> Seq(BOOLEAN)] /\ chosen \in Quorum");
     assert_eq!(answer["larger_instance"], "holds");
 }
+
+/// The circuit compares tuples to the end, so it takes this to fail where the evaluator finds it true.
+const IS_ZERO: &str = r"IsZero(n) == n = 0 /\ <<n, 1 \div n>> # <<1, 1>>";
+
+#[test]
+fn a_step_that_only_the_circuit_takes_to_fail_still_counts() {
+    let body = r"
+        VARIABLE x
+        TypeOK == x \in 0..2
+        Init == x = 0
+        Next == x' = IF IsZero(x) THEN 2 ELSE x
+        Inv == x # 2";
+    assert_eq!(induct(&format!("{IS_ZERO}{body}"))["result"], "stuck");
+    assert_eq!(induct(&format!("{IS_ZERO}{}", body.replace("THEN 2", "THEN 1")))["result"], "inductive");
+}
+
+#[test]
+fn an_initial_state_that_only_the_circuit_takes_to_fail_still_counts() {
+    let body = r"
+        VARIABLES x, y
+        TypeOK == x \in 0..3 /\ y \in 0..1000
+        Init == y \in 0..1000 /\ \E z \in 0..2 : x = IF IsZero(y - 1000) THEN 3 ELSE z
+        Next == UNCHANGED <<x, y>>
+        Inv == x # 3";
+    assert_eq!(induct(&format!("{IS_ZERO}{body}"))["result"], "stuck");
+    assert_eq!(induct(&format!("{IS_ZERO}{}", body.replace("THEN 3", "THEN 1")))["result"], "inductive");
+}
+
+#[test]
+fn what_the_state_does_not_decide_is_never_inductive() {
+    for (init, next, invariant, result) in [
+        ("0", r#"IF TLCGet("level") > 1 THEN 2 ELSE 1"#, "TRUE", "likely"),
+        ("0", "x", r#"TLCGet("level") < 3"#, "likely"),
+        ("0", "IF RandomElement(1..100000) = 7 THEN 2 ELSE 1", "TRUE", "likely"),
+        ("IF RandomElement(1..100000) = 7 THEN 2 ELSE 1", "x", "TRUE", "likely"),
+        ("Once", "Print(x, x)", "TRUE", "inductive"),
+    ] {
+        let body = format!(
+            "VARIABLE x\nOnce == RandomElement({{0, 1}})\nTypeOK == x \\in 0..2\nInit == x = {init}\n\
+             Next == x' = {next}\nInv == x # 2 /\\ {invariant}"
+        );
+        assert_eq!(induct(&body)["result"], result, "{body}");
+    }
+}

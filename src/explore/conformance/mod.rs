@@ -18,11 +18,10 @@ pub use pattern::TAGS;
 
 use super::Stop;
 use super::state_set::StateSet;
-use super::task::behaviour_of;
 use crate::diagnostic::{Diagnostic, Error, ErrorKind, Result, did_you_mean};
 use crate::eval::Evaluator;
-use crate::model::Model;
 use crate::model::ir::{Env, ExprId};
+use crate::model::{self, Model};
 use crate::value::Value;
 use matcher::{Explanation, Machinery, Matcher};
 use pattern::Pattern;
@@ -85,7 +84,7 @@ fn unknown<'a>(kind: &str, name: &str, known: impl Iterator<Item = &'a str>) -> 
 impl<'a> Monitor<'a> {
     /// `hidden` names the actions that the program takes without logging them.
     pub fn new(model: &'a Model, hidden: &[String], stop: &'a Stop) -> Result<Monitor<'a>> {
-        let behaviour = behaviour_of(model)?;
+        let behaviour = model::behaviour(model)?;
         let (sites, mut sites_by_name) = (Site::all(&model.ir, behaviour.next), AHashMap::<_, Vec<_>>::new());
         for (index, site) in sites.iter().enumerate() {
             for name in site.calls.iter().map(|call| &call.0).unique() {

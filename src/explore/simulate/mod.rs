@@ -15,12 +15,12 @@ use super::checks::check_constant_formulas;
 use super::replay::Narrator;
 use super::state_set::StateSet;
 use super::symmetry::Symmetry;
-use super::task::{Task, behaviour_of};
+use super::task::Task;
 use super::{Coverage, Stop, Trace, Verdict};
 use crate::diagnostic::{Diagnostic, ErrorKind};
 use crate::eval::Evaluator;
 use crate::fault;
-use crate::model::Model;
+use crate::model::{self, Model};
 use crate::value::Value;
 use walker::{Fault, Stepper, Walker};
 
@@ -87,7 +87,7 @@ fn run(model: &Model, options: &Options, simulation: &mut Simulation) -> Result<
         ("seed", Value::computed_string(&options.seed.to_string())),
     ];
     check_constant_formulas(&model.assumptions, "assumption", &mut evaluator)?;
-    let task = Task::new(model, behaviour_of(model)?, Symmetry::none(), &mut evaluator)?;
+    let task = Task::new(model, model::behaviour(model)?, Symmetry::none(), &mut evaluator)?;
     let workers = if task.is_stateful { 1 } else { rayon::current_num_threads() };
     let mut walkers: Vec<Walker> = (0..workers).into_par_iter().map(|_| Walker::new(&task)).collect();
     let fault = match initial_states(&mut walkers[0].stepper, options) {

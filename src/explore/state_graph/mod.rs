@@ -13,11 +13,10 @@ use super::checks::Checks;
 use super::engine::identity::Identifier;
 use super::state_set::StateSet;
 use super::symmetry::Symmetry;
-use super::task::behaviour_of;
 use crate::diagnostic::Result;
 use crate::eval::{self, Action, Evaluator, NextState, PreparedAction, Successors};
-use crate::model::Model;
 use crate::model::ir::{Env, ExprId};
+use crate::model::{self, Model};
 use crate::value::Value;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -67,7 +66,7 @@ impl StateGraph {
     /// The first `max_states` states within the constraints, and the steps among them. It checks nothing: the graph
     /// lacks a step that cannot be evaluated.
     pub fn explore(model: &Model, merging: Merging, max_states: usize, stop: &Stop) -> Result<StateGraph> {
-        let behaviour = behaviour_of(model)?;
+        let behaviour = model::behaviour(model)?;
         let mut evaluator = Evaluator::new(model);
         evaluator.effects().silent = true;
         // Assumptions may set registers.
