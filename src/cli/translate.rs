@@ -45,8 +45,10 @@ pub fn run(args: &Args, context: &mut Context) -> Result<Report, Failure> {
     };
     let mut report = Report::new("ok", 0);
     let new = translation.with_markers();
+    // A block that says the same may still hold a theorem or a comment of the user's.
+    let may_replace = !args.check && (args.force || translation.is_untouched(text));
     match freshness {
-        Freshness::Current(_) if args.check || text[block.range()].lines().eq(new.lines()) => {
+        Freshness::Current(_) if !may_replace || text[block.range()].lines().eq(new.lines()) => {
             report.line(format!("The translation in {path} is up to date."));
             report.field("written", false);
         }

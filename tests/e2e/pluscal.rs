@@ -83,6 +83,19 @@ fn an_edited_translation_is_kept_until_forced() {
 }
 
 #[test]
+fn what_a_user_added_to_a_translation_is_kept() {
+    for marker in ["\\* Written by", "\\* END TRANSLATION"] {
+        let folder = race();
+        folder.run(&["translate", "Test.tla"]);
+        edit(&folder, marker, &format!("ASSUME TRUE \\* mine\n{marker}"));
+        assert_eq!(folder.json(&["translate", "Test.tla"])["written"], false);
+        edit(&folder, "seen + 1;", "seen + 2;");
+        assert_eq!(folder.run(&["translate", "Test.tla"]).exit, 151);
+        assert!(folder.read("Test.tla").contains("mine"));
+    }
+}
+
+#[test]
 fn an_algorithm_that_is_only_quoted_is_left_alone() {
     let (own, quoted) = ("VARIABLE x\nInit == x = 0\nNext == x' = 1 - x", "(* --algorithm Sketch { in words } *)");
     for body in [format!("{quoted}\n{own}"), format!("{own}\n====\n{quoted}")] {

@@ -117,6 +117,11 @@ impl Translation {
         before(self.block.start)..before(self.block.end)
     }
 
+    /// Does a checksum show that the block in `text`, the algorithm's file, is as a translator wrote it?
+    pub fn is_untouched(&self, text: &str) -> bool {
+        place::fits_checksum(&text[self.block.range()])
+    }
+
     /// `text` is the algorithm's file, and `module` the one in it that holds the block.
     pub fn freshness(&self, text: &str, module: &Module) -> Freshness {
         let existing = &module.units[self.replaced_units(module)];
@@ -126,7 +131,7 @@ impl Translation {
         let (ours, theirs) = (Meanings::of(&self.units), Meanings::of(existing));
         match ours.not_in(&theirs).or_else(|| theirs.not_in(&ours)) {
             None => Freshness::Current(theirs.origins(&ours, &self.origins)),
-            Some(name) if place::fits_checksum(&text[self.block.range()]) => Freshness::Stale(name.into()),
+            Some(name) if self.is_untouched(text) => Freshness::Stale(name.into()),
             Some(name) => Freshness::Edited(name.into()),
         }
     }

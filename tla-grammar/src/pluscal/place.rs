@@ -72,7 +72,8 @@ pub fn with_markers(body: &str) -> String {
 
 /// Does the block have a checksum, and is it unchanged since that was written?
 pub fn fits_checksum(block: &str) -> bool {
-    block.find(CHECKSUM).and_then(|at| block[at..].split_once('\n')).is_some_and(|(line, rest)| {
+    let in_heading = |&at: &usize| block[..at].matches('\n').count() < 2;
+    block.find(CHECKSUM).filter(in_heading).and_then(|at| block[at..].split_once('\n')).is_some_and(|(line, rest)| {
         line.starts_with(&checksum(&rest[..rest.trim_end().rfind('\n').map_or(0, |end| end + 1)]))
     })
 }
