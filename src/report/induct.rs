@@ -87,7 +87,13 @@ pub fn add_larger(report: &mut Report, changes: &str, outcome: &Outcome, variabl
     let fails = outcome.verdict == Verdict::Stuck;
     let (style, finding) = if fails { (BAD, "not inductive") } else { (GOOD, result) };
     report.line(format!("\nWith {changes}: {style}{finding}{style:#}."));
-    report.field("larger_instance", if fails { "fails" } else { "holds" });
+    let status = match outcome.verdict {
+        Verdict::Stuck => "fails",
+        // Samples are no match for a proof on the smaller instance.
+        Verdict::Likely if report.json["result"] != result => "unchecked",
+        _ => "holds",
+    };
+    report.field("larger_instance", status);
     if fails {
         report.exit = exit;
         report.field("result", result);
