@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use super::liveness::Plan;
 use super::symmetry::{Symmetry, has_asymmetric_constant};
-use crate::diagnostic::Result;
+use crate::diagnostic::{Error, Result};
 use crate::eval::effects::{Effects, is_fixed_key};
 use crate::eval::{self, Action, Evaluator};
+use crate::fault;
 use crate::library::Effect;
 use crate::model::ir::{Expr, Ir};
 use crate::model::{Behaviour, Model};
@@ -82,5 +83,15 @@ impl<'a> Task<'a> {
 
     pub fn width(&self) -> usize {
         self.model.ir.variables.len()
+    }
+
+    /// The error of a run that has nowhere to start. If the initial predicate `has_states`, they were all cut.
+    pub fn no_initial_state(&self, has_states: bool) -> Error {
+        let why = if has_states {
+            "the constraints cut every initial state"
+        } else {
+            "no state satisfies the initial predicate"
+        };
+        fault!("{why}, so there is nothing to check").at(self.model.ir.span(self.behaviour.init))
     }
 }

@@ -4,7 +4,7 @@ use hashbrown::HashSet;
 use itertools::Itertools;
 use tla_grammar::Span;
 
-use super::ir::{Binder, Expr, ExprId, Ir, Level};
+use super::ir::{Binder, Expr, ExprId, Level};
 use super::{Behaviour, Formula, Model};
 use crate::diagnostic::{Diagnostic, Error, ErrorKind, Result};
 use crate::value::deeper;
@@ -99,7 +99,12 @@ impl Model {
 
     fn check_subscript(&mut self, subscript: ExprId, span: Span) {
         let mut read = HashSet::new();
-        variables_of(&self.ir, subscript, &mut HashSet::new(), &mut read);
+        self.ir.walk([subscript], |id| {
+            if let Expr::Var(variable) = self.ir.expr(id) {
+                read.insert(*variable);
+            }
+            true
+        });
         let missing = self.ir.variables.iter().enumerate().filter(|(index, _)| !read.contains(index));
         let missing = missing.map(|(_, name)| format!("`{name}`")).join(", ");
         if !missing.is_empty() {
@@ -121,13 +126,5 @@ impl Model {
             list.push(Formula { name: property.name.clone(), expr });
         }
         Ok(())
-    }
-}
-
-fn variables_of(ir: &Ir, id: ExprId, seen: &mut HashSet<ExprId>, variables: &mut HashSet<usize>) {
-    match ir.expr(ir.unwrapped(id)) {
-        _ if !seen.insert(id) => {}
-        Expr::Var(variable) => drop(variables.insert(*variable)),
-        expr => expr.children().into_iter().for_each(|part| deeper(|| variables_of(ir, part, seen, variables))),
     }
 }

@@ -12,11 +12,12 @@ use itertools::Itertools;
 use super::pattern::Pattern;
 use super::sites::Site;
 use crate::diagnostic::{Diagnostic, Error, ErrorKind, Result};
+use crate::eval::assigning;
 use crate::eval::{Action, Evaluator, PreparedAction};
 use crate::explore::Stop;
 use crate::fault;
 use crate::library::Op;
-use crate::model::ir::{Binder, Env, Expr, ExprId, Ir, Level};
+use crate::model::ir::{Binder, Env, Expr, ExprId, Ir};
 use crate::value::{Value, deeper};
 
 /// The most conjuncts that are looked at to explain one rejection.
@@ -237,16 +238,12 @@ impl Matcher<'_> {
 
     /// The variable that `expr` stands for, if it is one that still needs its value.
     fn open_variable(&self, expr: ExprId) -> Option<usize> {
-        match (self.ir.expr(self.ir.unwrapped(expr)), self.state.is_empty()) {
-            (&Expr::Var(variable), true) | (&Expr::NextVar(variable), false) => Some(variable),
-            _ => None,
-        }
-        .filter(|&variable| self.next[variable] == Value::UNSET)
+        assigning::target(self.ir, expr, self.state.is_empty()).filter(|&variable| self.next[variable] == Value::UNSET)
     }
 
     fn conjunct(&mut self, whole: ExprId, rest: &Todo) -> Result<()> {
         let (ir, expr) = (self.ir, self.ir.unwrapped(whole));
-        let assigns = ir.level(expr) >= if self.state.is_empty() { Level::State } else { Level::Action };
+        let assigns = ir.level(expr) >= assigning::level(self.state.is_empty());
         match ir.expr(expr) {
             Expr::And(parts) => self.go(Todo::Conjuncts(parts, rest)),
             _ if !assigns => self.test(whole, rest),

@@ -20,7 +20,6 @@ use super::wave::pending::{Brood, Doubt};
 use super::wave::{self, Piece, Signals, Worker};
 use super::{Options, liveness};
 use crate::diagnostic::{Error, ErrorKind, Result};
-use crate::fault;
 use crate::value::Value;
 use graph_builder::GraphBuilder;
 use stores::Stores;
@@ -203,14 +202,7 @@ impl<'a> Search<'a> {
             return Err(error.into());
         }
         if self.counts.distinct == 0 {
-            let why = if rows.len == 0 {
-                "no state satisfies the initial predicate"
-            } else {
-                "the constraints cut every initial state"
-            };
-            return Err(fault!("{why}, so there is nothing to check")
-                .at(self.task.model.ir.span(self.task.behaviour.init))
-                .into());
+            return Err(self.task.no_initial_state(rows.len > 0).into());
         }
         self.stores.graph.iter_mut().for_each(|graph| graph.start(self.counts.distinct));
         Ok(())

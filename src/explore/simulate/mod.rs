@@ -19,7 +19,6 @@ use super::task::Task;
 use super::{Coverage, Stop, Trace, Verdict};
 use crate::diagnostic::{Diagnostic, ErrorKind};
 use crate::eval::Evaluator;
-use crate::fault;
 use crate::model::{self, Model};
 use crate::value::Value;
 use walker::{Fault, Stepper, Walker};
@@ -41,6 +40,7 @@ pub struct Options<'a> {
     pub progress: Option<&'a (dyn Fn(u64, u64) + Sync)>,
 }
 
+/// What the random behaviours showed.
 #[derive(Clone, Debug)]
 pub struct Simulation {
     pub verdict: Verdict,
@@ -139,12 +139,7 @@ fn initial_states(stepper: &mut Stepper, options: &Options) -> Result<StateSet, 
         checks.initial_state(evaluator, state).map_err(blame)?;
     }
     if within.is_empty() {
-        let why = if all.is_empty() {
-            "no state satisfies the initial predicate"
-        } else {
-            "the constraints cut every initial state"
-        };
-        return Err(fault!("{why}").at(task.model.ir.span(task.behaviour.init)).into());
+        return Err(task.no_initial_state(!all.is_empty()).into());
     }
     Ok(within)
 }
