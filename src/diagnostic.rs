@@ -22,6 +22,7 @@ pub enum ErrorKind {
     Incomplete,
 }
 
+/// An error or a warning, as data. [`crate::report::diagnostic`] shows it with its line of the spec.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Diagnostic {
     pub kind: ErrorKind,

@@ -30,7 +30,7 @@
 //! # Ok::<(), endive::diagnostic::Error>(())
 //! ```
 
-pub mod circuit;
+mod circuit;
 pub mod cli;
 pub mod diagnostic;
 pub mod eval;

@@ -120,6 +120,7 @@ fn parse(words: &[OsString]) -> Result<Cli, clap::Error> {
     })
 }
 
+/// Runs the command that the arguments of the process name.
 pub fn main() -> ExitCode {
     let words: Vec<OsString> = std::env::args_os().collect();
     let cli = match parse(&words) {

@@ -7,12 +7,12 @@
 //! an empty slice where there is none.
 
 mod actions;
-pub mod assigning;
+pub(crate) mod assigning;
 mod closure;
 mod compile;
 mod compile_steps;
 mod compiled;
-pub mod effects;
+pub(crate) mod effects;
 mod generate;
 mod inputs;
 mod machine;
@@ -57,6 +57,7 @@ pub struct Share {
     pub of: usize,
 }
 
+/// Evaluates a model's expressions, and lists its initial states and successors.
 pub struct Evaluator {
     compiler: Compiler,
     expressions: Vec<Code>,

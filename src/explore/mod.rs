@@ -5,21 +5,21 @@
 
 // Each group imports only from itself and from the groups before it.
 
-pub mod checks;
-pub mod fingerprint;
+pub(crate) mod checks;
+pub(crate) mod fingerprint;
 mod model_id;
 mod outcome;
 mod state_set;
 mod stop;
 
-pub mod liveness;
+mod liveness;
 mod options;
 mod store;
-pub mod symmetry;
+pub(crate) mod symmetry;
 mod task;
 
 mod engine;
-pub mod replay;
+pub(crate) mod replay;
 mod wave;
 
 mod cluster;

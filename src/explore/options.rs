@@ -8,6 +8,7 @@ use super::outcome::Counts;
 use super::stop::Stop;
 use super::store::Budget;
 
+/// How [`check`](super::check()) is to run. The default searches every state, on this machine, without checkpoints.
 #[derive(Clone, Default)]
 pub struct Options<'a> {
     pub engine: EngineChoice,
@@ -20,12 +21,13 @@ pub struct Options<'a> {
     pub model_id: ModelId,
     /// Past this many distinct states, the verdict is "incomplete".
     pub max_states: Option<u64>,
-    /// Fills [`Outcome::states`].
+    /// Fills [`Outcome::states`](super::Outcome::states).
     pub keep_states: bool,
     /// Called after each wave, which is every few milliseconds.
     pub progress: Option<&'a (dyn Fn(Counts) + Sync)>,
 }
 
+/// What expands the states. The verdict, the counts and the trace do not depend on it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum EngineChoice {
     /// Whichever turns out faster
@@ -37,6 +39,7 @@ pub enum EngineChoice {
     Circuit,
 }
 
+/// Where and when a search is saved, and whether it starts from a saved one.
 #[derive(Clone, Debug)]
 pub struct Checkpoints {
     pub folder: PathBuf,

@@ -41,6 +41,7 @@ impl From<Error> for Verdict {
     }
 }
 
+/// A state of a [`Trace`], with one value for each variable.
 #[derive(Clone, Debug)]
 pub struct TraceStep {
     /// What led here. An initial state has none.
@@ -52,6 +53,7 @@ pub struct TraceStep {
     pub alias: Option<Value>,
 }
 
+/// How a [`Trace`] goes on after its last state.
 #[derive(Clone, Debug, Default)]
 pub enum Ending {
     /// The last state, or the step to it, is the fault.
@@ -63,6 +65,7 @@ pub enum Ending {
     Loops { to: usize, action: Action },
 }
 
+/// A behaviour that shows a fault, from an initial state on.
 #[derive(Clone, Debug, Default)]
 pub struct Trace {
     pub variables: Vec<Arc<str>>,
@@ -102,6 +105,7 @@ impl Coverage {
     }
 }
 
+/// How far a search has come.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Counts {
     pub distinct: u64,
@@ -112,6 +116,7 @@ pub struct Counts {
     pub queued: u64,
 }
 
+/// The result of [`check`](super::check()). Only [`Verdict::Ok`] means that the search was complete and found no fault.
 #[derive(Clone, Debug)]
 pub struct Outcome {
     pub verdict: Verdict,

@@ -38,6 +38,7 @@ impl LemmaId {
     pub const TYPES: LemmaId = LemmaId(0);
 }
 
+/// How a check for induction is to run. The default has no budget.
 #[derive(Clone, Debug, Default)]
 pub struct Setup {
     pub seed: u64,
@@ -58,6 +59,7 @@ pub enum Step {
     Unknown,
 }
 
+/// Answers many questions about lemmas on one instance. For one verdict, use [`check`](super::check).
 pub struct Checker {
     pub(super) system: System,
     /// An error where the states do not fit a circuit.
@@ -138,10 +140,6 @@ impl Checker {
     /// With the `CONSTRAINT` assumed, steps start inside it, and only there must the type invariant hold.
     pub fn assume_constraint(&mut self, assumed: bool) {
         self.system.constraints = if assumed { self.constraints.clone() } else { Vec::new() };
-    }
-
-    pub fn set_conflicts(&mut self, conflicts: Option<u32>) {
-        self.setup.conflicts = conflicts;
     }
 
     /// `model` is the one given to [`Checker::new`], perhaps with more lowered into it since.

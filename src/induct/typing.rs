@@ -12,6 +12,7 @@ use crate::library::Op;
 use crate::model::ir::{Expr, Level};
 use crate::model::{Formula, Model, Spec};
 
+/// A predicate that gives every variable a type, and so says which states a step may start from.
 #[derive(Clone, Debug)]
 pub struct TypeInvariant {
     /// If something was inferred, its name is one that the spec does not use.

@@ -27,6 +27,7 @@ pub enum Reach {
     Never,
 }
 
+/// Is the invariant inductive? `Stuck` means that it has a [`Counterexample`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Verdict {
     /// The invariant holds in every reachable state of this instance.
@@ -38,6 +39,7 @@ pub enum Verdict {
     Stuck,
 }
 
+/// An initial state or a step that breaks a conjunct. Indices are into the lists of the [`Outcome`].
 #[derive(Clone, Debug)]
 pub enum Counterexample {
     Initial {
@@ -63,6 +65,7 @@ impl Counterexample {
     }
 }
 
+/// The result of [`check`].
 #[derive(Clone, Debug)]
 pub struct Outcome {
     pub verdict: Verdict,

@@ -3,7 +3,7 @@
 //! The built-in modules are TLA+ texts in `tla/`. What they cannot say, or could say only slowly, is a [`Primitive`].
 
 mod community;
-pub mod files;
+pub(crate) mod files;
 mod language;
 mod modules;
 mod op;

@@ -35,6 +35,7 @@ pub struct RecursiveId(pub u32);
 /// Values for the bound locals that are free in an expression. `Let` locals need none: see [`Local::definition`].
 pub type Env = Vec<(LocalId, Value)>;
 
+/// What an expression may depend on: nothing, a state, a step or a behaviour.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Level {
     Constant,
@@ -148,6 +149,7 @@ pub struct Recursive {
     pub level: Level,
 }
 
+/// All the expressions of a model. An [`ExprId`] is an index into `nodes`.
 #[derive(Clone, Debug, Default)]
 pub struct Ir {
     pub variables: Vec<Arc<str>>,

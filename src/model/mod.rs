@@ -9,7 +9,7 @@ pub mod ir;
 mod levels;
 mod load;
 mod lower;
-pub mod pluscal;
+pub(crate) mod pluscal;
 mod resolve;
 mod spec;
 mod split;

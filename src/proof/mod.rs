@@ -60,6 +60,7 @@ pub struct Request<'a> {
     pub assumes_constraint: bool,
 }
 
+/// What tlapm made of a lemma or a proof.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Status {
     Proved,
@@ -75,6 +76,7 @@ pub struct Lemma {
     pub status: Status,
 }
 
+/// A TLAPS module, and how far it was checked.
 #[derive(Clone, Debug)]
 pub struct Proof {
     pub text: String,

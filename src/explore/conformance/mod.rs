@@ -54,6 +54,7 @@ pub struct Rejection {
     pub possible: usize,
 }
 
+/// Follows a log line by line, with the states that the spec could be in.
 pub struct Monitor<'a> {
     model: &'a Model,
     stop: &'a Stop,

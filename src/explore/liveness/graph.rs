@@ -118,10 +118,6 @@ impl Graph {
         self.starts.len() - 1
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.len() == 0
-    }
-
     pub(super) fn initial_states(&self) -> std::ops::Range<u32> {
         0..self.initial.min(self.len() as u32)
     }

@@ -12,6 +12,7 @@ const SAMPLE_PERIOD: Duration = Duration::from_millis(50);
 const LEAST_VALUE_BYTES: usize = 64 << 20;
 const VALUE_BYTES_PER_WORKER: usize = 4 << 20;
 
+/// The memory that a search may use, and where it puts what does not fit.
 #[derive(Clone, Debug, Default)]
 pub struct Budget {
     /// In bytes. The default is a share of what the machine and the process's cgroups allow.

@@ -19,6 +19,7 @@ use crate::explore::{Coverage, Trace};
 /// The most states that the page draws as a graph.
 pub const MAX_DRAWN_STATES: u64 = 300;
 
+/// The data of an HTML report.
 pub struct Page(Json);
 
 fn trace_json(trace: &Trace) -> Json {
