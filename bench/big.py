@@ -10,7 +10,6 @@ The binary is $ENDIVE, or else the release build. Exits 1 if an answer differs f
 
 import argparse
 import json
-import os
 import random
 import socket
 import subprocess
@@ -20,24 +19,25 @@ import time
 from pathlib import Path
 from typing import Any
 
-ENDIVE = os.environ.get("ENDIVE", str(Path(__file__).resolve().parent.parent / "target/release/endive"))
+from measure import ENDIVE, Child, reap
+
 Report = dict[str, Any]
 
 
-def start(flags: list[str]) -> subprocess.Popen[bytes]:
-    command = [ENDIVE, "check", "--json", "--explain", *flags]
+def start(flags: list[str]) -> Child:
+    command = [str(ENDIVE), "check", "--json", "--explain", *flags]
     return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
 
 
-def finish(label: str, child: subprocess.Popen[bytes]) -> Report:
+def finish(label: str, child: Child) -> Report:
     assert child.stdout
     report: Report = json.load(child.stdout)
-    usage = os.wait4(child.pid, 0)[2]
+    cost = reap(child)
     if "distinct" not in report:
         sys.exit(f"{label}: {report}")
     print(
         f"{label}: {report['result']}, {report['distinct']:,} states, {report['seconds']:.2f} s,",
-        f"{usage.ru_utime + usage.ru_stime:.2f} s of CPU, {usage.ru_maxrss * 1024 / 1e6:.0f} MB, {report['engine']}.",
+        f"{cost.cpu:.2f} s of CPU, {cost.megabytes:.0f} MB, {report['engine']}.",
         *(line for line in report["explanation"] if "bytes" in line),
         flush=True,
     )

@@ -18,58 +18,46 @@ import os
 import re
 import shlex
 import statistics
-import subprocess
 import sys
 import tempfile
-import threading
-import time
 from dataclasses import dataclass
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parent.parent
-DISTINCT = re.compile(r"([\d,]+) distinct states?|distinct states?(?: found)?\W+([\d,]+)", re.IGNORECASE)
+from measure import ENDIVE, Cost, distinct_states, measure
+
 COLOURS = ["#3b7dd8", "#e08a1e", "#3a9b5c", "#b4509e"]
 
 
 @dataclass
 class Run:
-    wall: float
-    cpu: float
-    megabytes: float
+    cost: Cost
     distinct: int
 
 
 def run_once(template: str, spec: Path, cfg: Path, workers: int, timeout: float) -> Run | None:
     """Nothing if the command fails, runs out of time or prints no count."""
-    with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryFile("w+", errors="replace") as output:
-        words = [word.format(spec=spec.name, cfg=cfg, workers=workers, scratch=scratch) for word in shlex.split(template)]
-        start = time.monotonic()
-        child = subprocess.Popen(words, cwd=spec.parent, stdout=output, stderr=output)
-        timer = threading.Timer(timeout, child.kill)
-        timer.start()
-        _, status, usage = os.wait4(child.pid, 0)
-        wall = time.monotonic() - start
-        timer.cancel()
-        output.seek(0)
-        counts = DISTINCT.findall(output.read())
-    if status != 0 or not counts:
-        return None
-    return Run(wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, int("".join(counts[-1]).replace(",", "")))
+    with tempfile.TemporaryDirectory() as scratch, tempfile.NamedTemporaryFile("r", errors="replace") as output:
+        words = [
+            word.format(spec=spec.name, cfg=cfg, workers=workers, scratch=scratch) for word in shlex.split(template)
+        ]
+        cost = measure(words, spec.parent, Path(output.name), timeout)
+        distinct = distinct_states(output.read())
+    return Run(cost, distinct) if cost.status == 0 and distinct is not None else None
 
 
 def median_run(template: str, spec: Path, cfg: Path, args: argparse.Namespace) -> Run | None:
     """Short runs are noisy, so they are repeated."""
     runs: list[Run] = []
-    while len(runs) < args.runs and sum(run.wall for run in runs) < args.repeat_under:
+    while len(runs) < args.runs and sum(run.cost.wall for run in runs) < args.repeat_under:
         run = run_once(template, spec, cfg, args.workers, args.timeout)
         if run is None:
             return None
         runs.append(run)
-    return sorted(runs, key=lambda run: run.wall)[len(runs) // 2]
+    return sorted(runs, key=lambda run: run.cost.wall)[len(runs) // 2]
 
 
 def cell(run: Run | None) -> str:
-    return f"{run.wall:.2f} / {run.cpu:.2f} / {run.megabytes:.0f}" if run else "failed"
+    return f"{run.cost.wall:.2f} / {run.cost.cpu:.2f} / {run.cost.megabytes:.0f}" if run else "failed"
 
 
 def plot(ratios: dict[str, dict[str, float]], models: list[str]) -> str:
@@ -89,7 +77,9 @@ def plot(ratios: dict[str, dict[str, float]], models: list[str]) -> str:
         parts.append(f'<text x="228" y="{49 + 20 * row}" text-anchor="end">{html.escape(model)}</text>')
     for index, (peer, by_model) in enumerate(ratios.items()):
         colour = COLOURS[index % len(COLOURS)]
-        parts.append(f'<text x="{20 + 230 * index}" y="18" fill="{colour}">● time of {html.escape(peer)} ÷ endive</text>')
+        parts.append(
+            f'<text x="{20 + 230 * index}" y="18" fill="{colour}">● time of {html.escape(peer)} ÷ endive</text>'
+        )
         for model, ratio in by_model.items():
             parts.append(f'<circle cx="{x(ratio):.0f}" cy="{45 + 20 * models.index(model)}" r="5" fill="{colour}"/>')
     head = f'<svg xmlns="http://www.w3.org/2000/svg" width="720" height="{height}" font-family="sans-serif" font-size="12">'
@@ -99,7 +89,7 @@ def plot(ratios: dict[str, dict[str, float]], models: list[str]) -> str:
 def arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("table", type=Path)
-    parser.add_argument("--bin", type=Path, default=ROOT / "target/release/endive")
+    parser.add_argument("--bin", type=Path, default=ENDIVE)
     parser.add_argument("--peer", action="append", default=[], metavar="NAME=COMMAND")
     parser.add_argument("--workers", type=int, default=os.cpu_count())
     parser.add_argument("--only", default="", help="run the models whose .cfg matches this pattern")
@@ -129,8 +119,8 @@ def main() -> int:
         for peer, command in peers.items():
             other = median_run(command, spec, cfg, args)
             if own and other and own.distinct == other.distinct:
-                ratios[peer][cfg.stem] = other.wall / own.wall
-                cells += [cell(other), f"{other.wall / own.wall:.1f}"]
+                ratios[peer][cfg.stem] = other.cost.wall / own.cost.wall
+                cells += [cell(other), f"{other.cost.wall / own.cost.wall:.1f}"]
             else:
                 agree &= other is None
                 cells += [cell(other), f"{other.distinct:,} states" if other else ""]
@@ -139,7 +129,9 @@ def main() -> int:
     for peer, by_model in ratios.items():
         values = list(by_model.values())
         mean = statistics.geometric_mean(values)
-        print(f"\n{peer}, {len(values)} models: geometric mean {mean:.1f}, worst {min(values):.1f}, best {max(values):.1f}.")
+        print(
+            f"\n{peer}, {len(values)} models: geometric mean {mean:.1f}, worst {min(values):.1f}, best {max(values):.1f}."
+        )
     if args.plot and ratios:
         args.plot.write_text(plot(ratios, [Path(row["cfg"]).stem for row in rows]), encoding="utf-8")
     return 0 if agree else 1
