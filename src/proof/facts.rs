@@ -11,7 +11,8 @@ use tla_grammar::ast::{Bound, Expr, ExprKind, Quantifier};
 use super::layout;
 use super::library::Library;
 use super::outline::Outline;
-use super::scope::{Reach, Renames, Scope, junction};
+use super::reach::Reach;
+use super::scope::{Renames, Scope, junction};
 use crate::model::Meaning;
 use crate::value::{Value, View};
 
@@ -67,7 +68,7 @@ impl Fact {
     pub fn concerns(&self, reach: &Reach, wide: bool) -> bool {
         let enough = if wide && self.origin != Origin::Catalogue { 1 } else { 2 };
         self.subjects.iter().any(|subjects| {
-            let mentioned = subjects.iter().filter(|subject| reach.names.contains(*subject)).count();
+            let mentioned = subjects.iter().filter(|subject| reach.names.contains(subject)).count();
             mentioned >= subjects.len().clamp(1, enough)
         })
     }
@@ -163,7 +164,7 @@ impl<'s, 'a> Catalogue<'s, 'a> {
     fn assumptions_about(&self, subjects: &[&str]) -> Vec<usize> {
         let subjects = subjects.iter().copied().filter(|subject| self.scope.declares(subject)).collect_vec();
         let mentions =
-            |fact: &Fact, subject: &&str| fact.origin != Origin::Catalogue && fact.reach.names.contains(*subject);
+            |fact: &Fact, subject: &&str| fact.origin != Origin::Catalogue && fact.reach.names.contains(subject);
         let covered = subjects.iter().all(|subject| self.facts.iter().any(|fact| mentions(fact, subject)));
         self.facts.iter().positions(|fact| covered && subjects.iter().any(|subject| mentions(fact, subject))).collect()
     }
@@ -263,7 +264,7 @@ impl<'s, 'a> Catalogue<'s, 'a> {
         let mut used = outline.init.reach.clone();
         outline.conjuncts.iter().chain(&outline.actions).for_each(|part| used.add(&part.reach));
         let mut atoms = self.constants(|value| matches!(value.view(), View::Model(_) | View::Str(_)));
-        atoms.retain(|atom| used.names.contains(*atom));
+        atoms.retain(|atom| used.names.contains(atom));
         for (atom, set) in atoms.iter().copied().cartesian_product(self.sets.clone()) {
             let usage = if self.are_united(atom, set) { Use::Always } else { Use::OnRetry };
             self.propose(&format!("{atom}NotIn{set}"), format!("{atom} \\notin {set}"), &[atom, set], usage);
@@ -309,10 +310,10 @@ impl<'s, 'a> Catalogue<'s, 'a> {
             };
             let says_so = |fact: &Fact| {
                 let names = &fact.reach.names;
-                fact.origin != Origin::Catalogue && [one, other, "\\cap"].iter().all(|name| names.contains(*name))
+                fact.origin != Origin::Catalogue && [one, other, "\\cap"].iter().all(|name| names.contains(name))
             };
             let is_alone = |fact: &Fact| {
-                one != other || families.iter().filter(|name| fact.reach.names.contains(**name)).count() == 1
+                one != other || families.iter().filter(|name| fact.reach.names.contains(name)).count() == 1
             };
             if let Some(stated) = self.facts.iter().position(|fact| says_so(fact) && is_alone(fact)) {
                 self.facts[fact].derivation = Some(self.derivation(vec![stated], Reach::default(), true));
@@ -364,7 +365,7 @@ impl<'s, 'a> Catalogue<'s, 'a> {
     fn element_of(&mut self, domain: &'a Expr, is_needed: bool) -> Option<usize> {
         let reach = self.scope.reach(domain);
         let text = self.scope.quote(domain, &Renames::new(), &[]).filter(|text| !text.contains('\n'))?;
-        let constants = self.scope.constants.iter().copied().filter(|name| reach.names.contains(*name)).collect_vec();
+        let constants = self.scope.constants.iter().copied().filter(|name| reach.names.contains(name)).collect_vec();
         if self.scope.mentions_variable(&reach) || constants.is_empty() {
             return None;
         }

@@ -10,7 +10,8 @@ use tla_grammar::ast::{Expr, ExprKind};
 use super::layout::{self, NOTHING, by, hang};
 use super::module::Writer;
 use super::outline::Part;
-use super::scope::{Reach, Renames, junction, tuple_key};
+use super::reach::Reach;
+use super::scope::{Renames, junction, tuple_key};
 use super::steps::{Goal, Planner, Style, Tactic};
 
 /// The steps so far.

@@ -1,6 +1,8 @@
 //! What tlapm's library holds, the standard modules that it lacks, and the modules that it needs help to load.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
+use std::sync::LazyLock;
 
 use tla_grammar::ast::{Expr, ExprKind, Unit};
 
@@ -61,7 +63,10 @@ impl Library {
 
 /// Might a library module bring in `name`?
 pub(super) fn exports(name: &str) -> bool {
-    [TLAPS, FUNCTIONS, FINITE_SETS, SEQUENCES].iter().any(|list| list.split_whitespace().any(|known| known == name))
+    static NAMES: LazyLock<HashSet<&str>> = LazyLock::new(|| {
+        [TLAPS, FUNCTIONS, FINITE_SETS, SEQUENCES].into_iter().flat_map(str::split_whitespace).collect()
+    });
+    NAMES.contains(name)
 }
 
 /// The text of a standard module that TLC has and tlapm does not.

@@ -13,6 +13,7 @@ mod library;
 mod majorities;
 mod module;
 mod outline;
+mod reach;
 mod scope;
 mod search;
 mod split;
@@ -37,7 +38,8 @@ use facts::{Catalogue, Fact, with_needs};
 use module::{Document, Writer};
 use outline::Outline;
 use scope::Scope;
-use steps::{Planner, Step, Tactic};
+use steps::{Goal, Planner, Step, Tactic};
+use support::Support;
 
 /// What to prove.
 pub struct Request<'a> {
@@ -112,6 +114,7 @@ struct Draft<'a> {
     scope: Scope<'a>,
     outline: Outline<'a>,
     facts: Vec<Fact>,
+    support: Support<'a>,
     steps: Vec<Step>,
     chosen: Vec<Tactic>,
     remarks: Vec<String>,
@@ -184,14 +187,14 @@ impl<'a> Draft<'a> {
         let facts = catalogue.finish(&outline);
         let goals = steps::goals(&mut scope, &outline);
         let (planner, support) =
-            (Planner { scope: &scope, outline: &outline, facts: &facts }, support::Support(request.graphs));
-        let steps = goals.into_iter().map(|(name, goal)| Step { name, goal, tactics: planner.tactics(goal, &support) });
-        let steps = steps.collect_vec();
+            (Planner { scope: &scope, outline: &outline, facts: &facts }, Support::new(request.graphs, &outline));
+        let first = |goal: Goal| planner.tactics(goal, &support).next().unwrap_or_default();
+        let steps = goals.into_iter().map(|(name, goal)| Step { name, goal, first: first(goal) }).collect_vec();
         let companions = scope.standard_modules.iter().filter_map(|name| library::missing_module(name));
         Ok(Draft {
             name: request.name.to_string(),
             parent: request.spec.name().to_string(),
-            chosen: steps.iter().map(|step| step.tactics[0].clone()).collect(),
+            chosen: steps.iter().map(|step| step.first.clone()).collect(),
             remarks: vec![format!(
                 "A TLAPS proof by induction on {}. Each conjunct has a lemma for each action, which assumes only the other \
                  conjuncts that it needs.",
@@ -202,6 +205,7 @@ impl<'a> Draft<'a> {
             scope,
             outline,
             facts,
+            support,
             steps,
         })
     }

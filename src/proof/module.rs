@@ -232,9 +232,10 @@ impl Writer<'_, '_> {
             opened.extend(
                 self.planner.parts(goal, &tactic.support).into_iter().filter_map(|part| part.generated.clone()),
             );
-            let is_needed =
-                |name: &String| tactic.depth != Depth::Variables || scope.mentions_variable(&scope.reach_of_name(name));
-            opened.extend(scope.expansions(&reach).into_iter().filter(is_needed));
+            opened.extend(match tactic.depth {
+                Depth::Variables => scope.stateful_expansions(&reach),
+                _ => scope.expansions(&reach),
+            });
         }
         let mut cited = earlier.iter().map(String::as_str).collect_vec();
         cited.extend(tactic.facts.iter().map(|&fact| facts[fact].name.as_str()));

@@ -9,7 +9,8 @@ use tla_grammar::ast::{Expr, ExprKind, Quantifier, Subscripted};
 
 use super::Request;
 use super::layout;
-use super::scope::{Reach, Renames, Scope, head, junction};
+use super::reach::Reach;
+use super::scope::{Renames, Scope, head, junction};
 use crate::diagnostic::{Diagnostic, ErrorKind, Result};
 use crate::value::deeper;
 
@@ -302,7 +303,7 @@ impl<'a> Builder<'_, 'a> {
             let listed = self.scope.reach(shape.variables).names;
             let fits = matches!(shape.init[..], [init] if is(init, &request.config.init))
                 && is(shape.next, &request.config.next)
-                && self.scope.variables.iter().all(|variable| listed.contains(*variable));
+                && self.scope.variables.iter().all(|variable| listed.contains(variable));
             fits.then(|| (shape, definition.name.text.clone()))
         });
         Ok(found.unzip())

@@ -3,6 +3,7 @@
 //! A proof cites and quotes the spec as it was written, so this works on syntax trees: the IR has lost the names.
 //! TLA+ forbids shadowing, so a name that is found here is never a bound variable.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use itertools::Itertools;
@@ -10,6 +11,7 @@ use tla_grammar::ast::Subscripted::{StrongFairness, WeakFairness};
 use tla_grammar::ast::{Assumption, Bound, Definition, DefinitionBody, Expr, ExprKind, Name, SelectorKind, Unit};
 
 use super::library::Library;
+use super::reach::Reach;
 use crate::diagnostic::Sources;
 use crate::model::Spec;
 
@@ -36,30 +38,7 @@ struct Entry<'a> {
     route: Route<'a>,
     /// The text of the body means the same in the proof module.
     quotable: bool,
-}
-
-/// What an expression depends on, through every definition that it uses.
-#[derive(Clone, Debug, Default)]
-pub(super) struct Reach {
-    /// Indices of definitions, in the order in which the spec states them.
-    definitions: BTreeSet<usize>,
-    /// Every name that is mentioned: definitions, constants, variables and standard operators.
-    pub names: BTreeSet<String>,
-    /// The names under a prime, apart from `x' = x`.
-    pub written: BTreeSet<String>,
-    /// The lengths of the tuples that hold data.
-    pub tuples: BTreeSet<usize>,
-    pub is_temporal: bool,
-}
-
-impl Reach {
-    pub fn add(&mut self, other: &Reach) {
-        self.definitions.extend(&other.definitions);
-        self.names.extend(other.names.iter().cloned());
-        self.written.extend(other.written.iter().cloned());
-        self.tuples.extend(&other.tuples);
-        self.is_temporal |= other.is_temporal;
-    }
+    mentions_variable: OnceCell<bool>,
 }
 
 pub(super) struct Scope<'a> {
@@ -67,8 +46,11 @@ pub(super) struct Scope<'a> {
     sources: &'a Sources,
     entries: Vec<Entry<'a>>,
     by_name: HashMap<String, usize>,
+    /// By prefix, the first of the entries.
+    first_of_instance: HashMap<String, usize>,
     pub constants: Vec<&'a str>,
     pub variables: Vec<&'a str>,
+    variable_names: HashSet<&'a str>,
     /// With whether the text of each can be restated.
     pub assumptions: Vec<(&'a Assumption, bool)>,
     /// The modules that the spec imports and that the user did not write.
@@ -92,8 +74,10 @@ impl<'a> Scope<'a> {
             sources,
             entries: Vec::new(),
             by_name: HashMap::new(),
+            first_of_instance: HashMap::new(),
             constants: Vec::new(),
             variables: Vec::new(),
+            variable_names: HashSet::new(),
             assumptions: Vec::new(),
             standard_modules: BTreeSet::new(),
             imported: HashSet::new(),
@@ -104,6 +88,7 @@ impl<'a> Scope<'a> {
             opaque: HashSet::new(),
         };
         scope.import(spec.name(), &Route::default(), &mut HashSet::new());
+        scope.variable_names = scope.variables.iter().copied().collect();
         scope.tlaps_instance = (!scope.can_extend(Library::Tlaps)).then(|| scope.fresh("Tlaps"));
         scope
     }
@@ -156,7 +141,14 @@ impl<'a> Scope<'a> {
                     } else {
                         let name = format!("{}{}", route.prefix, definition.name.text);
                         self.by_name.entry(name.clone()).or_insert(self.entries.len());
-                        self.entries.push(Entry { name, definition, route: route.clone(), quotable });
+                        self.first_of_instance.entry(route.prefix.clone()).or_insert(self.entries.len());
+                        self.entries.push(Entry {
+                            name,
+                            definition,
+                            route: route.clone(),
+                            quotable,
+                            mentions_variable: OnceCell::new(),
+                        });
                     }
                 }
                 _ => {}
@@ -209,16 +201,17 @@ impl<'a> Scope<'a> {
     }
 
     pub fn reach_of_name(&self, name: &str) -> Reach {
-        self.explore(Vec::new(), Some(name))
+        self.explore(Vec::new(), Some(name), false)
     }
 
     pub fn reach(&self, expr: &'a Expr) -> Reach {
-        self.explore(vec![(expr, None, false)], None)
+        self.explore(vec![(expr, None, false)], None, false)
     }
 
     /// Each pending expression comes with the definition that it stands in, and whether it is under a prime.
-    fn explore(&self, mut pending: Vec<(&'a Expr, Option<usize>, bool)>, first: Option<&str>) -> Reach {
-        let mut reach = Reach::default();
+    /// If `is_hasty`, the first variable ends the search.
+    fn explore(&self, mut pending: Vec<(&'a Expr, Option<usize>, bool)>, first: Option<&str>, is_hasty: bool) -> Reach {
+        let (mut reach, mut names, mut written) = (Reach::default(), BTreeSet::new(), BTreeSet::new());
         let mut seen = HashSet::new();
         let mut mentions: Vec<(String, &str, Option<usize>, bool)> =
             first.map(|name| (name.to_string(), "", None, false)).into_iter().collect();
@@ -234,25 +227,29 @@ impl<'a> Scope<'a> {
                     substituted.push((expr, outer, primed));
                 } else if let Some(index) = self.resolve(prefix, &name) {
                     let entry = &self.entries[index];
-                    reach.names.insert(entry.name.clone());
+                    names.insert(entry.name.clone());
                     if !self.opaque.contains(&entry.name) {
                         reach.definitions.insert(index);
                         pending.extend(parts(entry.definition).map(|part| (part, Some(index), primed)));
                     }
                 } else {
                     if primed {
-                        reach.written.insert(name.clone());
+                        written.insert(name.clone());
                     }
-                    reach.names.insert(name);
+                    let is_enough = is_hasty && self.variable_names.contains(name.as_str());
+                    names.insert(name);
+                    if is_enough {
+                        break;
+                    }
                 }
             } else if let Some((expr, prefix, primed)) = substituted.pop() {
-                let owner = self.entries.iter().position(|entry| !prefix.is_empty() && entry.route.prefix == prefix);
+                let owner = self.first_of_instance.get(prefix).copied().filter(|_| !prefix.is_empty());
                 pending.push((expr, owner, primed));
             } else if let Some((expr, owner, primed)) = pending.pop() {
                 let prefix = owner.map_or("", |owner| &self.entries[owner].route.prefix);
                 mentions.extend(head(expr).map(|name| (name, prefix, owner, primed)));
                 reach.tuples.extend(self.data_tuple(expr));
-                reach.names.extend(matches!(expr.kind, ExprKind::Product(_)).then(|| "\\X".to_string()));
+                names.extend(matches!(expr.kind, ExprKind::Product(_)).then(|| "\\X".to_string()));
                 reach.is_temporal |= match &expr.kind {
                     ExprKind::Apply(name, _) => ["[]", "<>", "~>", "-+->"].contains(&name.text.as_str()),
                     ExprKind::Subscripted { form, .. } => matches!(form, WeakFairness | StrongFairness),
@@ -265,16 +262,17 @@ impl<'a> Scope<'a> {
                 let primed = primed || matches!(&expr.kind, ExprKind::Apply(name, _) if name.text == "'");
                 pending.extend(children.into_iter().map(|child| (child, owner, primed)));
             } else {
-                return reach;
+                break;
             }
         }
+        Reach { names: names.into(), written: written.into(), ..reach }
     }
 
     /// The length of `expr`, if it is a tuple of two or more that is not just a list of variables.
     fn data_tuple(&self, expr: &Expr) -> Option<usize> {
         let ExprKind::Tuple(items) = &expr.kind else { return None };
         let is_state =
-            |name: &Name| self.variables.contains(&name.text.as_str()) || self.by_name.contains_key(&name.text);
+            |name: &Name| self.variable_names.contains(name.text.as_str()) || self.by_name.contains_key(&name.text);
         (items.len() > 1 && !items.iter().all(|item| item.as_name().is_some_and(is_state))).then_some(items.len())
     }
 
@@ -287,7 +285,7 @@ impl<'a> Scope<'a> {
     /// Adds the opaque definitions that `reach` mentions.
     pub fn open_opaque(&self, reach: &mut Reach) {
         for index in
-            self.opaque.iter().filter(|name| reach.names.contains(*name)).map(|name| self.by_name[name]).collect_vec()
+            self.opaque.iter().filter(|name| reach.names.contains(name)).map(|name| self.by_name[name]).collect_vec()
         {
             reach.definitions.insert(index);
             parts(self.entries[index].definition).for_each(|part| reach.add(&self.reach(part)));
@@ -300,7 +298,17 @@ impl<'a> Scope<'a> {
     }
 
     pub fn mentions_variable(&self, reach: &Reach) -> bool {
-        self.variables.iter().any(|variable| reach.names.contains(*variable))
+        reach.names.iter().any(|name| self.variable_names.contains(name.as_str()))
+    }
+
+    /// The [`Self::expansions`] that mention a variable.
+    pub fn stateful_expansions(&self, reach: &Reach) -> Vec<String> {
+        let is_stateful = |entry: &&Entry| {
+            let mentions = || self.mentions_variable(&self.explore(Vec::new(), Some(&entry.name), true));
+            *entry.mentions_variable.get_or_init(mentions)
+        };
+        let entries = reach.definitions.iter().map(|&index| &self.entries[index]);
+        entries.filter(is_stateful).map(|entry| entry.name.clone()).collect()
     }
 
     /// The text of `expr` with some names replaced, its lines still aligned with each other. What it binds is renamed

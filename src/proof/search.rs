@@ -116,21 +116,23 @@ impl<'s, 'a> Search<'s, 'a> {
         Ok(solved)
     }
 
-    /// Goes through the tactics of each of `steps` until one works. Returns the steps for which one did.
+    /// Goes through the tactics of each of `steps`, which ascend, until one works. Returns the steps for which one did.
     fn solve(&mut self, steps: &[usize]) -> Result<Vec<usize>> {
-        let mut solved = Vec::new();
+        let (mut solved, mut open) = (Vec::new(), steps.to_vec());
         for round in 1.. {
             let next = |&step: &usize| {
-                let mut tactics = self.draft.steps[step].tactics.iter();
-                Some((step, tactics.find(|tactic| !self.rejected[step].contains(&self.text(step, tactic)))?.clone()))
+                let mut tactics = self.draft.writer().planner.tactics(self.draft.steps[step].goal, &self.draft.support);
+                Some((step, tactics.find(|tactic| !self.rejected[step].contains(&self.text(step, tactic)))?))
             };
-            let attempts = steps.iter().filter(|step| !solved.contains(*step)).filter_map(next).collect_vec();
+            let attempts = open.iter().filter_map(next).collect_vec();
             if attempts.is_empty() || self.broken.is_some() {
                 break;
             }
             let names = attempts.iter().map(|(step, _)| self.draft.steps[*step].name.clone()).collect();
             (self.progress)(Progress::Trying { round, steps: names });
-            solved.extend(self.trial(attempts)?);
+            let accepted = self.trial(attempts)?;
+            open.retain(|step| accepted.binary_search(step).is_err());
+            solved.extend(accepted);
         }
         Ok(solved)
     }
@@ -140,7 +142,7 @@ impl<'s, 'a> Search<'s, 'a> {
     fn minimise(&mut self, steps: &[usize]) -> Result<()> {
         let facts = &self.draft.facts;
         let plans = steps.iter().map(|&step| {
-            let (chosen, first) = (&self.draft.chosen[step], &self.draft.steps[step].tactics[0]);
+            let (chosen, first) = (&self.draft.chosen[step], &self.draft.steps[step].first);
             let optional = chosen.facts.iter().copied().filter(|&fact| facts[fact].origin == Origin::Catalogue);
             // What would be assumed goes before what can be derived.
             let singly =

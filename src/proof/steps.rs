@@ -1,13 +1,15 @@
 //! The steps of a proof, and for each the tactics to try, the most likely first.
 
 use std::collections::BTreeSet;
+use std::iter::once_with;
 
 use itertools::Itertools;
 
 use super::facts::{Fact, Use};
 use super::library::Library;
 use super::outline::{Outline, Part};
-use super::scope::{Reach, Scope};
+use super::reach::Reach;
+use super::scope::Scope;
 use super::support::Support;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,6 +34,11 @@ impl Goal {
     /// Does its proof stand without any other step?
     pub fn is_leaf(self) -> bool {
         matches!(self, Goal::Initial(_) | Goal::Preserved { .. } | Goal::Stuttering | Goal::Safety(_))
+    }
+
+    /// Can facts about the constants help it?
+    fn takes_facts(self) -> bool {
+        self.is_leaf() && self != Goal::Stuttering
     }
 }
 
@@ -84,8 +91,8 @@ impl Tactic {
 pub(super) struct Step {
     pub name: String,
     pub goal: Goal,
-    /// Never empty.
-    pub tactics: Vec<Tactic>,
+    /// The most likely tactic.
+    pub first: Tactic,
 }
 
 #[derive(Clone, Copy)]
@@ -166,7 +173,7 @@ impl<'p, 'a> Planner<'p, 'a> {
     /// The library modules that have theorems about what `reach` mentions.
     pub fn libraries(&self, reach: &Reach) -> Vec<Library> {
         let mentions =
-            |names: &[&str]| names.iter().any(|name| reach.names.contains(*name) && !self.scope.declares(name));
+            |names: &[&str]| names.iter().any(|name| reach.names.contains(name) && !self.scope.declares(name));
         let wanted = [
             (Library::FiniteSets, mentions(&["Cardinality", "IsFiniteSet"])),
             (Library::Sequences, mentions(&["Seq", "Len", "Append", "Head", "Tail", "SubSeq"])),
@@ -178,46 +185,75 @@ impl<'p, 'a> Planner<'p, 'a> {
             .collect()
     }
 
-    pub fn tactics(&self, goal: Goal, support: &Support) -> Vec<Tactic> {
+    /// Never empty. Each is worked out only when it is asked for: most steps need one, and the last assume everything.
+    pub fn tactics(self, goal: Goal, support: &Support) -> impl Iterator<Item = Tactic> {
+        let usual = once_with(move || self.usual(goal, support));
+        let retries = once_with(move || self.retries(goal, support));
+        self.shortcut(goal).into_iter().chain(usual.flatten().chain(retries.flatten()))
+    }
+
+    /// For a step that holds by its form alone.
+    fn shortcut(&self, goal: Goal) -> Option<Tactic> {
         let outline = self.outline;
-        let everything: BTreeSet<usize> = (0..outline.conjuncts.len()).collect();
-        let mut tactics = Vec::new();
-        let supports = match goal {
-            Goal::Initial(_) => vec![BTreeSet::new()],
+        match goal {
             Goal::Preserved { conjunct, action } => {
-                if outline.conjuncts[conjunct].reach.names.is_disjoint(&outline.actions[action].reach.written) {
-                    tactics.push(Tactic { support: [conjunct].into(), depth: Depth::Variables, ..Tactic::default() });
-                }
-                let own = |found: BTreeSet<usize>| {
-                    found.into_iter().chain(outline.types.iter().copied()).chain([conjunct]).collect()
-                };
-                support.of(outline, conjunct, action).into_iter().map(own).chain([everything]).collect()
-            }
-            Goal::Stuttering => {
-                let direct = Tactic { support: everything, depth: Depth::Variables, ..Tactic::default() };
-                return vec![direct.clone(), direct.in_style(Style::Split)];
+                let is_untouched =
+                    outline.conjuncts[conjunct].reach.names.is_disjoint(&outline.actions[action].reach.written);
+                is_untouched.then(|| Tactic {
+                    support: [conjunct].into(),
+                    depth: Depth::Variables,
+                    ..Tactic::default()
+                })
             }
             Goal::Safety(safety) => {
                 let name = &outline.safety[safety].text;
-                if outline.conjunct_wrappers.contains(name)
-                    || outline.conjuncts.iter().any(|conjunct| conjunct.text == *name)
-                {
-                    tactics.push(Tactic { depth: Depth::Conjuncts, ..Tactic::default() });
-                }
-                vec![everything]
+                let is_part = outline.conjunct_wrappers.contains(name)
+                    || outline.conjuncts.iter().any(|conjunct| conjunct.text == *name);
+                is_part.then(|| Tactic { depth: Depth::Conjuncts, ..Tactic::default() })
             }
-            _ => return vec![Tactic::default(), Tactic::default().in_style(Style::Split)],
-        };
+            _ => None,
+        }
+    }
+
+    /// The conjuncts that a step may assume, from the fewest to the most.
+    fn supports(self, goal: Goal, support: &Support) -> impl Iterator<Item = BTreeSet<usize>> {
+        let (outline, mut known) = (self.outline, Vec::new());
+        if let Goal::Preserved { conjunct, action } = goal {
+            let own = |found: BTreeSet<usize>| {
+                found.into_iter().chain(outline.types.iter().copied()).chain([conjunct]).collect()
+            };
+            known.extend(support.of(conjunct, action).map(own));
+        }
+        let has_state_before = goal.is_leaf() && !matches!(goal, Goal::Initial(_));
+        let most = if has_state_before { outline.conjuncts.len() } else { 0 };
+        known.into_iter().chain(once_with(move || (0..most).collect()))
+    }
+
+    fn usual(&self, goal: Goal, support: &Support) -> Vec<Tactic> {
+        let fewest = self.supports(goal, support).next().unwrap_or_default();
+        if !goal.takes_facts() {
+            let depth = if goal == Goal::Stuttering { Depth::Variables } else { Depth::Full };
+            let direct = Tactic { support: fewest, depth, ..Tactic::default() };
+            return vec![direct.clone(), direct.in_style(Style::Split)];
+        }
+        let narrow = self.tactic(goal, fewest, false);
+        // Z3 rarely survives quantified facts together with its axioms for tuples.
+        let has_quantified_fact = narrow.facts.iter().any(|&fact| self.facts[fact].formula.contains("\\E"));
+        let is_lean = has_quantified_fact && !self.reach(goal, &narrow.support, narrow.depth).tuples.is_empty();
+        let styles = is_lean.then_some(Style::Lean).into_iter().chain([Style::Direct, Style::Lean, Style::Split]);
+        styles.map(|style| narrow.in_style(style)).collect()
+    }
+
+    fn retries(&self, goal: Goal, support: &Support) -> Vec<Tactic> {
+        let mut tactics = Vec::new();
+        if !goal.takes_facts() {
+            return tactics;
+        }
+        let supports = self.supports(goal, support).collect_vec();
         let narrow = self.tactic(goal, supports[0].clone(), false);
         let informed = self.tactic(goal, supports[0].clone(), true);
         let wider = supports[1..].iter().map(|support| self.tactic(goal, support.clone(), false)).collect_vec();
         let widest = self.tactic(goal, supports[supports.len() - 1].clone(), true);
-        // Z3 rarely survives quantified facts together with its axioms for tuples.
-        let has_quantified_fact = narrow.facts.iter().any(|&fact| self.facts[fact].formula.contains("\\E"));
-        if has_quantified_fact && !self.reach(goal, &narrow.support, narrow.depth).tuples.is_empty() {
-            tactics.push(narrow.in_style(Style::Lean));
-        }
-        tactics.extend([Style::Direct, Style::Lean, Style::Split].map(|style| narrow.in_style(style)));
         let is_theorem = |fact: &&usize| self.facts[**fact].derivation.as_ref().is_some_and(|proof| proof.is_routine);
         let alone = informed.facts.difference(&narrow.facts).filter(is_theorem).map(|&fact| BTreeSet::from([fact]));
         tactics.extend([BTreeSet::new()].into_iter().chain(alone).map(|facts| Tactic { facts, ..narrow.clone() }));

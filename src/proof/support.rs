@@ -40,25 +40,49 @@ impl Graph {
     }
 }
 
-/// The graphs of the instance and of larger ones, smallest first.
-pub(super) struct Support<'g>(pub &'g [Graph]);
+/// A graph, and how its nodes and the parts of an outline overlap.
+struct Overlay<'g> {
+    graph: &'g Graph,
+    lemmas_of_conjunct: Vec<Vec<usize>>,
+    conjuncts_of_lemma: Vec<Vec<usize>>,
+    nodes_of_action: Vec<Vec<usize>>,
+}
 
-impl Support<'_> {
+impl<'g> Overlay<'g> {
+    fn new(graph: &'g Graph, outline: &Outline) -> Overlay<'g> {
+        let lemmas_of_conjunct =
+            outline.conjuncts.iter().map(|part| nodes_of(&graph.lemmas, part, false)).collect_vec();
+        let mut conjuncts_of_lemma = vec![Vec::new(); graph.lemmas.len()];
+        for (conjunct, lemmas) in lemmas_of_conjunct.iter().enumerate() {
+            lemmas.iter().for_each(|&lemma| conjuncts_of_lemma[lemma].push(conjunct));
+        }
+        let nodes_of_action = outline.actions.iter().map(|part| nodes_of(&graph.actions, part, true)).collect();
+        Overlay { graph, lemmas_of_conjunct, conjuncts_of_lemma, nodes_of_action }
+    }
+
+    fn needed(&self, conjunct: usize, action: usize) -> impl Iterator<Item = usize> {
+        let lemmas = &self.lemmas_of_conjunct[conjunct];
+        let steps = lemmas.iter().cartesian_product(&self.nodes_of_action[action]);
+        let cited = steps.flat_map(|(&lemma, &action)| &self.graph.support[lemma][action]);
+        // A node always assumes itself, which is more than the conjunct if the graph is the coarser.
+        cited.chain(lemmas).unique().flat_map(|&lemma| &self.conjuncts_of_lemma[lemma]).copied()
+    }
+}
+
+/// The graphs of the instance and of larger ones, smallest first.
+pub(super) struct Support<'g>(Vec<Overlay<'g>>);
+
+impl<'g> Support<'g> {
+    pub fn new(graphs: &'g [Graph], outline: &Outline) -> Support<'g> {
+        Support(graphs.iter().map(|graph| Overlay::new(graph, outline)).collect())
+    }
+
     /// For each graph, what it and those before it say that the step needs.
-    pub fn of(&self, outline: &Outline, conjunct: usize, action: usize) -> Vec<BTreeSet<usize>> {
-        let mut needed = BTreeSet::new();
-        let each = self.0.iter().map(|graph| {
-            let lemmas = nodes_of(&graph.lemmas, &outline.conjuncts[conjunct], false);
-            let actions = nodes_of(&graph.actions, &outline.actions[action], true);
-            let cited =
-                lemmas.iter().cartesian_product(actions).flat_map(|(&lemma, action)| &graph.support[lemma][action]);
-            // A node always assumes itself, which is more than the conjunct if the graph is the coarser.
-            let cited: BTreeSet<usize> = cited.chain(&lemmas).copied().collect();
-            let is_cited = |part: &Part| nodes_of(&graph.lemmas, part, false).iter().any(|node| cited.contains(node));
-            needed.extend(outline.conjuncts.iter().positions(is_cited));
-            needed.clone()
-        });
-        each.collect()
+    pub fn of(&self, conjunct: usize, action: usize) -> impl Iterator<Item = BTreeSet<usize>> {
+        self.0.iter().scan(BTreeSet::new(), move |needed, overlay| {
+            needed.extend(overlay.needed(conjunct, action));
+            Some(needed.clone())
+        })
     }
 }
 
