@@ -9,7 +9,7 @@ mod proof;
 
 use std::sync::Arc;
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use tla_grammar::{Span, ast};
 
 use super::ir::Level;
@@ -30,6 +30,8 @@ struct Scope {
     order: Vec<(Arc<str>, Option<SymbolId>)>,
     /// The names of the enclosing module.
     outer: Arc<Names>,
+    /// The names in the `exports` of the module.
+    exported: HashSet<Arc<str>>,
     modules: Vec<ModuleId>,
     module: Option<ModuleId>,
     library: bool,

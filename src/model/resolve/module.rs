@@ -3,6 +3,7 @@
 use std::mem::{discriminant, replace, take};
 use std::sync::Arc;
 
+use itertools::Itertools;
 use tla_grammar::Span;
 use tla_grammar::ast::{self, DefinitionBody, Unit};
 
@@ -93,16 +94,9 @@ impl Resolver<'_, '_> {
         for (known, symbol) in &base.exports {
             self.import(known, *symbol, name.span, Some(module));
         }
-        for assumption in &base.assumptions {
-            if !module.assumptions.iter().any(|known| Arc::ptr_eq(&known.1, &assumption.1)) {
-                module.assumptions.push(assumption.clone());
-            }
-        }
-        for &extended in base.extends.iter().chain([&id]) {
-            if !module.extends.contains(&extended) {
-                module.extends.push(extended);
-            }
-        }
+        let assumptions = module.assumptions.iter().chain(&base.assumptions);
+        module.assumptions = assumptions.unique_by(|assumption| Arc::as_ptr(&assumption.1)).cloned().collect();
+        module.extends = module.extends.iter().chain(&base.extends).copied().chain([id]).unique().collect();
         module.submodules.extend(&base.submodules);
         self.scope.modules.extend(&base.submodules);
     }
@@ -115,9 +109,9 @@ impl Resolver<'_, '_> {
             Some(earlier) => self.meet(earlier, symbol, span),
         }
         let Some(module) = exporter else { return };
-        if earlier.is_none() || !module.exports.iter().any(|(known, _)| known == name) {
+        if earlier.is_none() || !self.scope.exported.contains(name) {
             let kept = earlier.unwrap_or(symbol);
-            module.exports.push((name.clone(), kept));
+            self.export(name.clone(), kept, module);
             if self.program.symbol(kept).is_declared() {
                 module.parameters.push(kept);
             }
@@ -126,10 +120,16 @@ impl Resolver<'_, '_> {
         }
     }
 
+    fn export(&mut self, name: Arc<str>, symbol: SymbolId, module: &mut Module) {
+        self.scope.exported.insert(name.clone());
+        module.exports.push((name, symbol));
+    }
+
     /// Two symbols have one name.
     fn meet(&mut self, earlier: SymbolId, later: SymbolId, span: Span) {
         let (first, second) = (self.program.symbol(earlier), self.program.symbol(later));
-        if self.program.unwrap_members(earlier).1 == self.program.unwrap_members(later).1
+        if earlier == later
+            || self.program.unwrap_members(earlier).1 == self.program.unwrap_members(later).1
             || self.program.yielding.contains(&later)
         {
             return;
@@ -182,7 +182,9 @@ impl Resolver<'_, '_> {
             Unit::UseOrHide(step) => self.citations(&step.citations),
             Unit::Module(inner) => self.submodule(inner, module),
         }
-        module.exports.extend(defined.map(|symbol| (self.program.symbol(symbol).name.clone(), symbol)));
+        if let Some(symbol) = defined {
+            self.export(self.program.symbol(symbol).name.clone(), symbol, module);
+        }
     }
 
     fn declaration(&mut self, name: &ast::Name, arity: usize, kind: SymbolKind, module: &mut Module) {
@@ -191,7 +193,7 @@ impl Resolver<'_, '_> {
             Some(earlier) if self.program.symbol(earlier).is_declared() => self.meet(earlier, symbol, name.span),
             _ => {
                 self.introduce(name, symbol);
-                module.exports.push((name.text.as_str().into(), symbol));
+                self.export(name.text.as_str().into(), symbol, module);
                 module.parameters.push(symbol);
             }
         }
