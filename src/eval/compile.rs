@@ -432,8 +432,10 @@ impl Compiler {
             definition.params.iter().for_each(|&param| _ = compiler.bind(param));
             compile(compiler, definition.body)
         });
+        let reads_more = uses.impure || !uses.locals.is_empty() || !uses.next_variables.is_empty();
+        let is_closed = !assigns && !reads_more && self.states.current == 0;
         self.machine.routines[number] =
-            Some(Arc::new(Routine { name: definition.name.clone(), slots: first..self.slot_count(), body }));
+            Some(Arc::new(Routine { name: definition.name.clone(), slots: first..self.slot_count(), body, is_closed }));
         (number, reads)
     }
 }

@@ -30,11 +30,7 @@ impl Compiled {
     }
 
     pub fn path(&self) -> Option<Path> {
-        match &self.code.term {
-            Term::Slot(slot) => Some(Path::slot(*slot)),
-            Term::Path { path, .. } => Some(path.clone()),
-            _ => None,
-        }
+        self.code.term.path()
     }
 
     pub fn leaf(term: Term, origin: ExprId) -> Compiled {

@@ -14,6 +14,8 @@ use crate::model::ir::{Binder, Expr, Ir};
 use crate::value::{Lazy, MAX_SET_SIZE, Value, Values, deeper};
 
 const MAX_CALL_DEPTH: usize = 100_000;
+/// From this depth on, calls are watched for a cycle.
+const SUSPECT_DEPTH: usize = 32;
 const MAX_NOTES: usize = 12;
 /// The work of building a value, where a simple term is 1.
 pub(super) const BUILD_COST: u64 = 8;
@@ -32,6 +34,8 @@ pub(super) struct Machine {
     /// Why an argument has no value. It matters only if the callee reads it.
     failed_arguments: Vec<(Slot, Error)>,
     depth: usize,
+    /// The latest call at a depth that is a power of two: the depth, the routine and its arguments.
+    landmark: (usize, usize, Vec<Value>),
     /// Did the error now rising come from a limit? Then no caller may hold it back.
     past_limit: bool,
     /// A rough clock, in simple terms.
@@ -62,6 +66,7 @@ impl Machine {
             saved: Vec::new(),
             failed_arguments: Vec::new(),
             depth: 0,
+            landmark: Default::default(),
             past_limit: false,
             work: 0,
             work_limit: u64::MAX,
@@ -425,13 +430,11 @@ impl Machine {
     }
 
     /// Binds the arguments of a call, after saving the slots of any call of the same routine that is under way.
-    pub fn enter(&mut self, routine: usize, args: &[Code]) -> Result<(Arc<Routine>, Frame)> {
+    pub fn enter(&mut self, number: usize, args: &[Code]) -> Result<(Arc<Routine>, Frame)> {
         self.spend()?;
-        let routine = self.routines[routine].clone().ok_or_else(|| self.stop("this is still being compiled".into()))?;
+        let routine = self.routines[number].clone().ok_or_else(|| self.stop("this is still being compiled".into()))?;
         if self.depth == MAX_CALL_DEPTH {
-            let error =
-                self.stop(format!("`{}` recurses more than {MAX_CALL_DEPTH} deep, which is the limit", routine.name));
-            return Err(error.help("check that each call comes closer to the base case"));
+            return Err(self.too_deep(&routine));
         }
         let (mut values, mut failures) = (smallvec::SmallVec::<[Value; 8]>::new(), Vec::new());
         for (arg, slot) in args.iter().zip(routine.slots.clone()) {
@@ -445,6 +448,9 @@ impl Machine {
                 Ok(value) => value,
             });
         }
+        if self.depth >= SUSPECT_DEPTH && self.repeats(number, &values) && routine.is_closed && failures.is_empty() {
+            return Err(self.too_deep(&routine));
+        }
         let frame = Frame { saved: self.saved.len(), failed: self.failed_arguments.len() };
         self.failed_arguments.append(&mut failures);
         let slots = &mut self.slots[routine.slots.start as usize..routine.slots.end as usize];
@@ -452,6 +458,24 @@ impl Machine {
         slots[..values.len()].copy_from_slice(&values);
         self.depth += 1;
         Ok((routine, frame))
+    }
+
+    /// Is this very call under way already? Brent's method finds such a cycle long before the limit on depth does, and
+    /// sampled states, whose links may lead anywhere, meet thousands of them.
+    #[inline(never)]
+    fn repeats(&mut self, routine: usize, args: &[Value]) -> bool {
+        let (depth, known_routine, known_args) = &mut self.landmark;
+        if self.depth.is_power_of_two() {
+            (*depth, *known_routine) = (self.depth, routine);
+            args.clone_into(known_args);
+        }
+        *depth < self.depth && *known_routine == routine && known_args == args
+    }
+
+    #[cold]
+    fn too_deep(&mut self, routine: &Routine) -> Error {
+        self.stop(format!("`{}` recurses more than {MAX_CALL_DEPTH} deep, which is the limit", routine.name))
+            .help("check that each call comes closer to the base case")
     }
 
     pub fn leave(&mut self, routine: &Routine, frame: Frame) {

@@ -19,6 +19,7 @@ mod machine;
 mod memo;
 mod next_state;
 mod path;
+mod screen;
 mod shortcuts;
 mod sieve;
 mod term;

@@ -106,6 +106,17 @@ pub(super) enum Term {
     Fail(Error),
 }
 
+impl Term {
+    /// What it reads, if it does nothing else.
+    pub fn path(&self) -> Option<Path> {
+        match self {
+            Term::Slot(slot) => Some(Path::slot(*slot)),
+            Term::Path { path, .. } => Some(path.clone()),
+            _ => None,
+        }
+    }
+}
+
 #[derive(Clone)]
 pub(super) struct Bind {
     pub binder: Binder,
@@ -163,6 +174,8 @@ pub(super) struct Routine {
     pub name: Arc<str>,
     pub slots: Range<Slot>,
     pub body: RoutineBody,
+    /// Within one evaluation, its arguments alone decide what it does.
+    pub is_closed: bool,
 }
 
 pub(super) enum RoutineBody {
