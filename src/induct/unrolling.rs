@@ -101,6 +101,11 @@ fn unroll(
 ) -> Result<Option<Vec<State>>> {
     let Some(shapes) = system.space.shapes() else { return Ok(None) };
     let (layout, mut grounder) = (Layout::new(&shapes), Grounder::new(model));
+    // A depth takes some gates for each atom under each action, and the work is checked only between depths.
+    let least_work = first.max(1) * system.families.len() * layout.atom_count();
+    if first > MAX_STEPS || least_work as u64 > 2 * MAX_WORK {
+        return Ok(None);
+    }
     let start = Transition::initial(&mut grounder, system.init, shapes.len())?;
     let mut unrolling = Unrolling { grounder, layout, solver: Solver::new(stop), states: Vec::new() };
     unrolling.extend(&[start])?;

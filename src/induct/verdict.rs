@@ -18,6 +18,8 @@ use crate::model::{Formula, Model};
 
 /// How many states are searched to tell a false conjunct from one that only lacks support.
 const NEARBY_STATES: u64 = 20_000;
+/// Past this many conjuncts, each step is first tried with no support, since to assume them all costs more than that.
+const MANY_CONJUNCTS: usize = 128;
 
 /// Does a reachable state break a conjunct? Distances are in steps from an initial state.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -228,10 +230,11 @@ fn attempt(
         if hasty && !outcome.counterexamples.is_empty() {
             break;
         }
-        if let Some(Some(support)) = guide.get(conjunct).and_then(|row| row.get(family)) {
+        let known = guide.get(conjunct).and_then(|row| row.get(family)?.as_deref());
+        if let Some(support) = known.or((all.len() > MANY_CONJUNCTS).then_some(&[])) {
             let assumed = support.iter().map(|&other| all[other]).chain([goal]).collect_vec();
             if checker.proof(&assumed, &[], goal, family)?.is_some() {
-                outcome.support[conjunct][family] = Some(support.clone());
+                outcome.support[conjunct][family] = Some(support.to_vec());
                 continue;
             }
         }

@@ -14,6 +14,7 @@ mod pictures;
 mod pluscal;
 mod proof;
 mod random_specs;
+mod scale;
 mod simulate;
 mod specs;
 mod support;

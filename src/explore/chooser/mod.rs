@@ -28,8 +28,9 @@ use crate::value::Value;
 
 /// A search that looks shorter than this stays on the evaluator.
 const FIRST_TRY: f64 = 0.008;
-/// With fewer states waiting, most lanes would be empty.
+/// With fewer states waiting, most lanes would be empty. That is worth it only if the evaluator needs this long for them.
 const MIN_QUEUE: u64 = 192;
+const SLOW_QUEUE: f64 = 0.02;
 /// Grounding may take this long at the first try, and later this share of what the search has taken.
 const FIRST_ALLOWANCE: f64 = 0.06;
 const LATER_ALLOWANCE: f64 = 0.25;
@@ -122,11 +123,12 @@ impl<'a> Chooser<'a> {
             self.evaluator_seconds =
                 (self.stint.seconds() / states).min(search.seconds_per_state / search.workers.len() as f64);
             // A level seldom is the last, so the queue stands for several times its own work.
-            let outlook = elapsed + 3.0 * search.counts.queued as f64 * self.evaluator_seconds;
+            let waiting = search.counts.queued as f64 * self.evaluator_seconds;
+            let outlook = elapsed + 3.0 * waiting;
             let is_due = if is_forced {
                 self.learners.is_empty()
             } else {
-                outlook >= self.next_try && search.counts.queued >= MIN_QUEUE
+                outlook >= self.next_try && (search.counts.queued >= MIN_QUEUE || waiting >= SLOW_QUEUE)
             };
             if is_due {
                 self.next_try = 4.0 * outlook.max(FIRST_ALLOWANCE);
@@ -173,7 +175,8 @@ impl<'a> Chooser<'a> {
             let steps = search.counts.generated as f64 / search.counts.distinct as f64;
             let seconds =
                 (compiled.size()[2] as f64 + steps * per_step as f64) * GATE_SECONDS / search.workers.len() as f64;
-            search.options.engine == EngineChoice::Auto && seconds > self.evaluator_seconds
+            let idling = (MIN_QUEUE as f64 / search.counts.queued.max(1) as f64).max(1.0);
+            search.options.engine == EngineChoice::Auto && idling * seconds > self.evaluator_seconds
         };
         match result {
             Ok(compiled) if is_hopeless(&compiled) => {

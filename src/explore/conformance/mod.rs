@@ -63,6 +63,7 @@ pub struct Monitor<'a> {
     sites: Vec<Site>,
     /// Indices into `sites`.
     sites_by_name: AHashMap<String, Vec<usize>>,
+    variables_by_name: AHashMap<&'a str, usize>,
     hidden: Vec<usize>,
     /// `None` before the first line.
     states: Option<StateSet>,
@@ -99,6 +100,7 @@ impl<'a> Monitor<'a> {
             init: Site::whole(behaviour.init),
             sites,
             sites_by_name,
+            variables_by_name: model.ir.variables.iter().map(|name| &**name).zip(0..).collect(),
             hidden: Vec::new(),
             states: None,
             spare: StateSet::new(model.ir.variables.len()),
@@ -127,7 +129,7 @@ impl<'a> Monitor<'a> {
         };
         for (key, pattern) in entries {
             let Pattern::Key(name) = key else { continue };
-            let variable = variables.iter().position(|known| **known == *name);
+            let variable = self.variables_by_name.get(&*name).copied();
             let variable = variable.ok_or_else(|| unknown("variable", &name, variables.iter().map(|name| &**name)))?;
             if logged[variable].replace(pattern).is_some() {
                 return Err(malformed(format!("this line gives `{name}` twice")));

@@ -1,13 +1,15 @@
 //! Behaviours that together take every transition of a graph.
 //!
-//! Each goes by a shortest path to the deepest transition not yet taken, and then on through untaken ones for as long as
-//! one is near. That is greedy, so there may be more behaviours than need be; but it is linear in the output.
+//! Each goes by a shortest path to the deepest transition not yet taken, through untaken ones where there is a choice,
+//! and then on through untaken ones for as long as one is near. That is greedy, so there may be more behaviours than
+//! need be; but it is linear in the output.
 
 use super::{StateGraph, Transition};
 
 /// How many transitions to look at for the nearest untaken one.
 const LOOK_AHEAD: usize = 256;
-/// A behaviour takes no further transitions once it has this many, so that a failing test stays readable.
+/// A behaviour takes no further transitions once it has this many, so that a failing test stays readable. One that
+/// starts deep may go on for as long again, or the ways there would be most of the output.
 const ENOUGH_STEPS: usize = 100;
 
 struct Tour<'a> {
@@ -19,6 +21,8 @@ struct Tour<'a> {
     is_taken: Vec<bool>,
     /// For each state but the initial ones, the last transition of a shortest path to it.
     arrivals: Vec<Option<usize>>,
+    /// For each such transition, the next that ends a shortest path to the same state.
+    alternatives: Vec<Option<usize>>,
     /// For each state, the last look ahead that came by.
     visits: Vec<usize>,
     looks: usize,
@@ -30,13 +34,18 @@ impl StateGraph {
         let starts: Vec<usize> = (0..=self.len())
             .map(|state| self.transitions.partition_point(|step| (step.from as usize) < state))
             .collect();
-        let mut arrivals = vec![None; self.len()];
+        let (mut arrivals, mut alternatives) = (vec![None; self.len()], vec![None; self.transitions.len()]);
+        let mut depths = vec![0; self.len()];
         for (index, step) in self.transitions.iter().enumerate().filter(|(_, step)| step.to as usize >= self.initial) {
-            arrivals[step.to as usize].get_or_insert(index);
+            let (to, depth) = (step.to as usize, depths[step.from as usize] + 1u32);
+            if arrivals[to].is_none() || depths[to] == depth {
+                (depths[to], alternatives[index]) = (depth, arrivals[to].replace(index));
+            }
         }
         let (is_taken, visits) = (vec![false; self.transitions.len()], vec![0; self.len()]);
         let stuck: Vec<usize> = (0..self.initial).filter(|&state| starts[state] == starts[state + 1]).collect();
-        let mut tour = Tour { graph: self, cursors: starts.clone(), starts, is_taken, arrivals, visits, looks: 0 };
+        let mut tour =
+            Tour { graph: self, cursors: starts.clone(), starts, is_taken, arrivals, alternatives, visits, looks: 0 };
         // Deep transitions go first, since the way to them takes shallow ones.
         let behaviours = (0..self.transitions.len()).rev().filter_map(move |index| tour.behaviour_through(index));
         stuck.into_iter().map(|state| (state, Vec::new())).chain(behaviours)
@@ -50,16 +59,28 @@ impl Tour<'_> {
         }
         let all = &self.graph.transitions;
         let mut path: Vec<usize> =
-            std::iter::successors(Some(wanted), |&step| self.arrivals[all[step].from as usize]).collect();
+            std::iter::successors(Some(wanted), |&step| self.arrival(all[step].from as usize)).collect();
         path.reverse();
         path.iter().for_each(|&step| self.is_taken[step] = true);
-        while path.len() < ENOUGH_STEPS
+        let enough = ENOUGH_STEPS.max(2 * path.len());
+        while path.len() < enough
             && let Some(more) = self.way_to_untaken(all[path[path.len() - 1]].to as usize)
         {
             more.iter().for_each(|&step| self.is_taken[step] = true);
             path.extend(more);
         }
         Some((all[path[0]].from as usize, path.into_iter().map(|step| all[step]).collect()))
+    }
+
+    /// The last transition of a shortest path to `state`: an untaken one, while there is one.
+    fn arrival(&mut self, state: usize) -> Option<usize> {
+        let mut step = self.arrivals[state]?;
+        while self.is_taken[step]
+            && let Some(other) = self.alternatives[step]
+        {
+            step = other;
+        }
+        Some(*self.arrivals[state].insert(step))
     }
 
     fn untaken_from(&mut self, state: usize) -> Option<usize> {
