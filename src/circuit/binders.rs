@@ -37,9 +37,13 @@ impl Grounder {
         };
         if matches!(binder, Binder::Forall | Binder::Exists | Binder::Map) {
             let (elements, in_order) = self.circuit.elements(domain)?;
+            let holds = |grounder: &mut Grounder, element: Sym| match in_order {
+                true => holds(grounder, element, guard),
+                false => grounder.cautiously(body, |grounder| holds(grounder, element, guard)),
+            };
             return Ok(match binder {
-                Binder::Forall => Sym::bool(self.each(elements, !in_order, |g, x| holds(g, x, guard))?),
-                Binder::Exists => Sym::bool(!self.each(elements, guard || !in_order, |g, x| Ok(!holds(g, x, guard)?))?),
+                Binder::Forall => Sym::bool(self.each(elements, !in_order, holds)?),
+                Binder::Exists => Sym::bool(!self.each(elements, guard || !in_order, |g, x| Ok(!holds(g, x)?))?),
                 _ => {
                     let images = self.images(local, elements, body)?;
                     self.circuit.collect(images)?

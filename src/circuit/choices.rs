@@ -58,6 +58,14 @@ impl Choices {
         match (set.constant().and_then(Value::lazy), circuit.form(set)) {
             (Some(Lazy::Subsets(base)), _) => self.subset(circuit, Sym::Const(base)),
             (_, Some(&Form::Described(Described::Subsets(base)))) => self.subset(circuit, base),
+            (_, Some(Form::Described(Described::Elements(elements)))) => {
+                let elements = elements.clone();
+                let picks = self.one_among(circuit, elements.len());
+                let picked = picks.into_iter().zip(elements.iter());
+                let arms = picked.map(|(pick, &(present, value))| (circuit.gates.and(pick, present), value));
+                let arms = arms.collect_vec();
+                Ok((circuit.gates.any(arms.iter().map(|arm| arm.0)), circuit.select(arms)))
+            }
             (Some(Lazy::Functions { domain, range }), _) if let Ok(keys) = domain.elements() => {
                 self.function(circuit, keys.iter().map(|&key| (key, range)))
             }

@@ -13,7 +13,11 @@ impl Circuit {
     pub fn equal(&mut self, a: Sym, b: Sym) -> Result<Lit> {
         let answer = match (a, b) {
             _ if a == b => return Ok(Lit::TRUE),
-            (Sym::Const(a), Sym::Const(b)) => self.outcome(a.equals(b).map(Value::bool)),
+            (Sym::Const(a), Sym::Const(b)) => {
+                let equal = a.equals(b);
+                self.has_met_clash |= equal.is_err();
+                self.outcome(equal.map(Value::bool))
+            }
             (Sym::Bool(a), Sym::Bool(b)) => return Ok(!self.gates.xor(a, b)),
             _ if !self.numbers.is_empty()
                 && let Some(answer) = self.in_binary(Op::Equal, a, b)? =>
@@ -48,13 +52,15 @@ impl Circuit {
     }
 
     fn clash_of_kinds(&mut self, a: &Parts, b: &Parts) {
-        self.fail_if_both(a.is_set, b.is_function);
+        let mut clash = self.gates.and(a.is_set, b.is_function);
         let is_container = self.gates.or(b.is_set, b.is_function);
         for &(scalar, lit) in a.scalars.iter() {
             if is_container != Lit::FALSE && scalar.clashes_with(Value::empty_set()) {
-                self.fail_if_both(lit, is_container);
+                clash = self.gates.or_and(clash, lit, is_container);
             }
         }
+        self.has_met_clash |= clash != Lit::FALSE;
+        self.fail(clash);
     }
 
     fn equal_cases(&mut self, a: &Table, b: &Table) -> Result<Lit> {

@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use smallvec::SmallVec;
 
 use super::calls::{Calls, Key};
@@ -44,6 +44,8 @@ pub struct Grounder {
     pub(super) next: Vec<Sym>,
     memos: HashMap<(Key, bool), Memo>,
     pub(super) calls: Calls,
+    /// See [`Grounder::cautiously`].
+    pub(super) doubted: HashSet<ExprId>,
     /// If present, a part that does not ground fails where it is reached, and the reason is added here.
     pub left_out: Option<Vec<Error>>,
 }
@@ -60,6 +62,7 @@ impl Grounder {
             next: Vec::new(),
             memos: HashMap::new(),
             calls: Calls::default(),
+            doubted: HashSet::new(),
             left_out: None,
         }
     }
@@ -118,6 +121,20 @@ impl Grounder {
         let result = work(self);
         let fails = self.circuit.swap_fails(outer);
         Ok((result?, fails))
+    }
+
+    /// Grounds `part` in a way that may fail where the evaluator succeeds: it cuts a recursion short, or goes on after
+    /// the evaluator has its answer.
+    pub(super) fn cautiously<T>(&mut self, part: ExprId, work: impl FnOnce(&mut Grounder) -> Result<T>) -> Result<T> {
+        let (result, fails) = self.attempt(work)?;
+        self.doubted.extend((fails != Lit::FALSE).then_some(part));
+        self.circuit.fail(fails);
+        Ok(result)
+    }
+
+    /// Might a formula that has been grounded, and consists of these `parts`, have a value where its `fails` is true?
+    pub fn may_fail_falsely(&self, parts: &[ExprId]) -> bool {
+        self.circuit.has_met_clash || parts.iter().any(|part| self.doubted.contains(part))
     }
 
     /// Grounds what the evaluator reaches only where `condition` holds. Gives nothing if that is nowhere.
@@ -282,8 +299,8 @@ impl Grounder {
                 let function = self.eval(*function)?;
                 self.except(function, path, *old, *value)?
             }
-            Expr::Call(callee, args) => self.call(*callee, args)?,
-            Expr::Enabled { action, primed } => Sym::bool(self.enabled(*action, *primed)?),
+            Expr::Call(callee, args) => self.cautiously(id, |grounder| grounder.call(*callee, args))?,
+            Expr::Enabled { action, primed } => Sym::bool(self.cautiously(id, |g| g.enabled(*action, *primed))?),
             Expr::Fail(_) | Expr::Always(_) | Expr::Eventually(_) | Expr::Fair { .. } => self.circuit.undefined(),
             Expr::Effect(..) => return Err(unsupported("a circuit cannot hold an operator with side effects")),
             Expr::Compose(..) => return Err(unsupported("a circuit cannot test a composition of actions")),
@@ -376,12 +393,13 @@ impl Grounder {
 
     fn equality(&mut self, left: ExprId, right: ExprId) -> Result<Lit> {
         let ir = self.ir.clone();
-        if let (Expr::Op(Op::Tuple, left), Expr::Op(Op::Tuple, right)) = (ir.written(left), ir.written(right))
-            && left.len() == right.len()
+        if let (Expr::Op(Op::Tuple, lefts), Expr::Op(Op::Tuple, rights)) = (ir.written(left), ir.written(right))
+            && lefts.len() == rights.len()
         {
             // `written` looks through more than the evaluator does, so no part may go unevaluated.
-            let pairs = left.iter().zip(right).map(|pair| (Lit::TRUE, pair));
-            return self.each(pairs, true, |grounder, (&a, &b)| deeper(|| grounder.equality(a, b)));
+            let pairs = lefts.iter().zip(rights).map(|pair| (Lit::TRUE, pair));
+            let compare = |g: &mut Grounder| g.each(pairs, true, |g, (&a, &b)| deeper(|| g.equality(a, b)));
+            return if lefts.len() > 1 { self.cautiously(left, compare) } else { compare(self) };
         }
         let (left, right) = (self.eval(left)?, self.eval(right)?);
         self.circuit.equal(left, right)

@@ -169,7 +169,7 @@ pub struct Circuit {
     /// Asked now and then. Once it says yes, the budget counts as spent.
     pub interrupt: Option<Arc<dyn Fn() -> bool + Send + Sync>>,
     /// Some values that cannot be compared have met, so a failure may be one that the evaluator avoids.
-    pub has_met_clash: bool,
+    pub(super) has_met_clash: bool,
     next_poll: u64,
     /// An operator that goes by the order of model values fails, as a search under a symmetry needs.
     pub(super) watches_order: bool,

@@ -37,7 +37,7 @@ const DEFINITIONS: &str = r"
 ";
 
 /// A kind, its leaves, and its compound forms. `$K` is a part of kind `K`; `@K` is one that may use the new local `#`.
-const GRAMMAR: [(char, &str, &str); 8] = [
+const GRAMMAR: [(char, &str, &str); 10] = [
     (
         'I',
         "i; i; 0; 1; 2; f[1]",
@@ -54,7 +54,9 @@ const GRAMMAR: [(char, &str, &str); 8] = [
           $S \in $T; $S \in SUBSET $S; $Q \in Seq($S); $F \in [$S -> $S]; $F \in [0..2 -> Nat]; <<$I, $I>> \in $S \X $S;
           $R \in [a : $S, c : SUBSET Nat] \cup {Nil}; \E e \in $M : e.a = $I; \A e \in $T : $I \in e; $T = $T;
           $I \in {# \in Nat : @B}; <<$I, $S>> = <<$I, $S>>; IF $B THEN $B ELSE $B; w \in STRING; "c" \in DOMAIN $R;
-          ENABLED ($A); $T \subseteq SUBSET $S; \E e \in [$S -> 0..1] : e = $F; g \in [0..1 -> $T]"#,
+          ENABLED ($A); $T \subseteq SUBSET $S; \E e \in [$S -> 0..1] : e = $F; g \in [0..1 -> $T];
+          \E e \in $W : e = $Q \/ e[$I] = 1; \A e \in $W : Len(e) < $I /\ Head(e) < 2; $Q \in $W;
+          << <<$I, $I>> >> = << <<$I, $I>> >>; $I \in $X; $S \in $X; $X = $X; $X \subseteq $X"#,
     ),
     (
         'S',
@@ -85,6 +87,18 @@ const GRAMMAR: [(char, &str, &str); 8] = [
         'T',
         "{s}; {{}, {1}}; SUBSET s",
         r"SUBSET $S; {$S, $S}; {@S : # \in $S}; $T \cup $T; $T \ {$S}; {e \in $T : $I \in e}",
+    ),
+    // Sets whose elements have too many cases to list.
+    (
+        'W',
+        r"{q, q \o f}; {SubSeq(q \o f, 1, #) : # \in s}",
+        r"{$Q \o f, $Q}; {@Q \o q : # \in $S}; IF $B THEN $W ELSE $W",
+    ),
+    // Sets whose possible elements are of several kinds.
+    (
+        'X',
+        r#"{IF b THEN 1 ELSE "x"}; IF b THEN s ELSE {s}; {w}"#,
+        r"$S; $T; $W; $X \cup $X; $X \ $X; IF $B THEN $X ELSE $X",
     ),
 ];
 
@@ -185,7 +199,12 @@ impl Bench {
                 match (grounded.as_ref().ok().filter(|grounded| !at.holds(grounded.0)), expected) {
                     (Some(_), Err(error)) => panic!("the circuit misses \"{error}\" in {context}"),
                     (Some((_, result)), Ok(expected)) => agrees(&grounder.circuit, result, &at, expected, &context),
-                    (None, expected) => precision.missed.extend(expected.ok().map(|_| context)),
+                    (None, Err(_)) => {}
+                    (None, Ok(_)) => {
+                        let is_foreseen = grounder.may_fail_falsely(&grounder.doubted.iter().copied().collect_vec());
+                        precision.unforeseen.extend((grounded.is_ok() && !is_foreseen).then(|| context.clone()));
+                        precision.missed.push(context);
+                    }
                 }
             }
         }
@@ -199,11 +218,13 @@ impl Bench {
 struct Precision {
     defined: usize,
     missed: Vec<String>,
+    /// Those that fail although the grounder claims to fail only where the evaluator does.
+    unforeseen: Vec<String>,
 }
 
 impl Precision {
     fn assert_high(&self) {
-        let Precision { defined, missed } = self;
+        let Precision { defined, missed, .. } = self;
         assert!(100 * missed.len() < *defined, "{} of {defined} fail needlessly, as {}", missed.len(), missed[0]);
     }
 }
@@ -228,6 +249,8 @@ fn expressions_have_the_evaluators_values_and_failures() {
             &mut precision,
         );
     }
+    // Induction would assume such states away.
+    assert_eq!(precision.unforeseen.first(), None);
     precision.assert_high();
 }
 

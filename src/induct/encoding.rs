@@ -20,9 +20,8 @@ use super::transition::{Transition, budget};
 use crate::circuit::{Grounded, Grounder, Layout, Lit, Sym, SymbolicState};
 use crate::diagnostic::{Diagnostic, Error, ErrorKind, Result};
 use crate::explore::Stop;
-use crate::library::Op;
 use crate::model::Model;
-use crate::model::ir::{Expr, ExprId, Ir, Level};
+use crate::model::ir::{Expr, ExprId};
 
 /// The budget of a query that can only improve an answer that we already have.
 const POLISHING_CONFLICTS: u32 = 1000;
@@ -112,19 +111,6 @@ pub struct Encoding {
     stop: Stop,
 }
 
-/// Has the formula a part that the grounder may take to fail where the evaluator succeeds? The grounder cuts deep
-/// recursions short, and goes on through some things after the evaluator has its answer.
-fn may_fail_falsely(ir: &Ir, formula: ExprId) -> bool {
-    let is_long_tuple =
-        |id: &ExprId| matches!(ir.expr(ir.unwrapped(*id)), Expr::Op(Op::Tuple, parts) if parts.len() > 1);
-    parts(ir, &[formula], |_| true).into_iter().any(|part| match ir.expr(part) {
-        Expr::Call(..) | Expr::Enabled { .. } => true,
-        Expr::Op(Op::Equal, sides) => sides.iter().all(is_long_tuple),
-        Expr::Op(Op::Set, items) => items.len() > 1 && ir.level(part) > Level::Constant,
-        _ => false,
-    })
-}
-
 impl Encoding {
     pub fn new(model: &Model, system: &System, type_invariant: ExprId, stop: &Stop) -> Result<Encoding> {
         let shapes = system.space.shapes().ok_or_else(|| {
@@ -210,10 +196,10 @@ impl Encoding {
     fn assumption(&mut self, system: &System, formula: ExprId) -> Result<Assumption> {
         if !self.assumptions.contains_key(&formula) {
             let truth = self.grounded(formula, &self.state.values.clone(), u64::MAX);
-            let has_met_clash = self.grounder.circuit.has_met_clash;
-            let (gates, ir) = (&mut self.grounder.circuit.gates, system.ir());
+            let may_fail_falsely = self.grounder.may_fail_falsely(&parts(system.ir(), &[formula], |_| true));
+            let gates = &mut self.grounder.circuit.gates;
             let assumption = truth.map(|Grounded { value, fails }| {
-                let is_exact = fails == Lit::FALSE || !(has_met_clash || may_fail_falsely(ir, formula));
+                let is_exact = fails == Lit::FALSE || !may_fail_falsely;
                 Assumption {
                     lit: if is_exact { gates.and(value, !fails) } else { gates.or(value, fails) },
                     fails,

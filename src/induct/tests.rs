@@ -205,3 +205,55 @@ fn compare(genre: &'static Genre) {
     }
     assert!(proved > 200 && refuted > 150 && supported > 50, "{proved}, {refuted} and {supported} are too few");
 }
+
+/// In each of these lemmas the circuit sees a failure in the state `Tricky`, and the evaluator a value. To assume the
+/// lemma must not hide that state, from which a step breaks `Calm`.
+#[test]
+fn a_lemma_that_only_the_circuit_takes_to_fail_hides_no_state() {
+    let lemmas = [
+        r"\E log \in {q, q \o f} : log = <<>> \/ log[9] = 1",
+        r"\E log \in {SubSeq(q \o f \o f, 1, n) : n \in {0, 5}} : log = <<>> \/ log[9] = 1",
+        r"<<x, 1 \div x>> # <<1, 1>>",
+        r"<< <<x, 1 \div x>> >> # << <<1, 1>> >>",
+        r#"{<<x, 1>>, <<1, 1>>} # {<<0, 2>>, <<1, "a">>}"#,
+        r"ENABLED (\E n \in {0, 1} : alarm' = 1 \div (1 - n - x))",
+        r"Down(3000 + x) = 0",
+    ];
+    for lemma in lemmas {
+        let text = format!(
+            r"VARIABLES x, q, f, alarm
+            RECURSIVE Down(_)
+            Down(n) == IF n + x <= x THEN 0 ELSE Down(n - 1)
+            TypeOK == x \in 0..1 /\ q \in UNION {{[1..n -> 0..2] : n \in 0..2}} /\ f \in [1..3 -> 0..2]
+                      /\ alarm \in BOOLEAN
+            Tricky == x = 0 /\ q = <<>> /\ f = <<0, 0, 0>>
+            Init == Tricky /\ alarm = FALSE
+            Next == alarm' = Tricky /\ UNCHANGED <<x, q, f>>
+            Lemma == {lemma}
+            Calm == ~alarm"
+        );
+        let mut model = Model::from_text(&text, "INIT Init NEXT Next").unwrap();
+        let [types, own, calm, tricky] =
+            ["TypeOK", "Lemma", "Calm", "Tricky"].map(|name| model.definition(name).unwrap());
+        let mut checker = Checker::new(&model, &types, &Setup::default()).unwrap();
+        let all = [LemmaId::TYPES, checker.add(&model, &own), checker.add(&model, &calm)];
+        let (tricky, state) = (checker.add(&model, &tricky), checker.initial_states()[0].clone());
+        assert!(checker.holds(all[1], &state), "{lemma} has no value");
+        assert!(!checker.implies(&[tricky], all[1]).unwrap(), "the circuit is exact on {lemma}, so this shows nothing");
+        assert!(matches!(checker.consecution(&all, all[2], 0, &[]).unwrap(), Step::Ctis(_)), "{lemma} hides the state");
+    }
+}
+
+#[test]
+fn a_choice_among_large_values_does_not_list_their_cases() {
+    let text = r"VARIABLE q
+        TypeOK == q \in UNION {[1..n -> SUBSET (0..3)] : n \in 0..2}
+        Init == q = <<>>
+        Cut(s) == IF Len(s) > 2 THEN SubSeq(s, Len(s) - 1, Len(s)) ELSE s
+        Next == q' \in {Cut(q \o q), Cut(<<{}>> \o Cut(q \o q))}";
+    let mut model = Model::from_text(text, "INIT Init NEXT Next").unwrap();
+    let types = model.definition("TypeOK").unwrap();
+    let mut checker = Checker::new(&model, &types, &Setup { conflicts: Some(2000), ..Setup::default() }).unwrap();
+    assert!(matches!(checker.consecution(&[], LemmaId::TYPES, 0, &[]).unwrap(), Step::Holds(_)));
+    assert!(!checker.used_sampler());
+}
