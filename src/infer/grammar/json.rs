@@ -5,7 +5,7 @@ use tla_grammar::ast::Name;
 use tla_grammar::{FileId, Span};
 
 use super::text::without_comments;
-use super::{Grammar, Snippet, Template, mistake};
+use super::{Grammar, Template, mistake};
 use crate::diagnostic::{Result, Sources};
 
 #[derive(Deserialize)]
@@ -45,7 +45,7 @@ pub fn parse(text: &str, file: FileId, sources: &mut Sources) -> Result<Grammar>
     let mut template = Template::parse(&prefix, span)?;
     for predicate in &parsed.preds {
         let (text, span) = locate(predicate)?;
-        template.predicates.push(Snippet::parse(&text, span, &template.prefix)?);
+        template.add(&text, span)?;
     }
     let mut name = |text: &str| locate(text).map(|(_, span)| Name { text: text.to_owned(), span });
     let safety = parsed.safety.iter().map(|safety| name(safety)).collect::<Result<_>>()?;

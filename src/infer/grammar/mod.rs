@@ -23,6 +23,10 @@ use crate::model::ir::{Level, LocalId};
 const DEFAULT_LITERALS: usize = 3;
 pub const MAX_LITERALS: usize = 12;
 const MAX_QUANTIFIERS: usize = 24;
+/// Of one predicate, over one set. It is tried with them in every order.
+const MAX_ALIKE_VARIABLES: usize = 7;
+/// The variables that a set mentions, with those that their sets mention and so on, each as often as it is reached.
+const MAX_DEPENDENCIES: usize = 100;
 const DEFAULT_VARIABLES: usize = 6;
 /// Disjunctions tried under the `\E` of one template.
 const MAX_BODIES: usize = 20_000;
@@ -39,6 +43,8 @@ struct Quantifier {
     exists: bool,
     name: ast::Name,
     domain: Snippet,
+    /// See [`MAX_DEPENDENCIES`].
+    dependencies: usize,
 }
 
 #[derive(Clone, Debug)]
@@ -115,6 +121,14 @@ impl Template {
                     return Err(mistake("a template's variable needs the form `x \\in S`", bound.span));
                 };
                 let domain = Snippet::new(text, domain, &prefix);
+                let mentioned = prefix.iter().enumerate().filter(|&(variable, _)| domain.mentions(variable));
+                let dependencies = mentioned.map(|(_, earlier)| 1 + earlier.dependencies).sum();
+                if dependencies > MAX_DEPENDENCIES {
+                    let message = format!(
+                        "this set depends on earlier variables in more than {MAX_DEPENDENCIES} ways, which is the limit"
+                    );
+                    return Err(mistake(message, domain.expr.span));
+                }
                 for name in bound.names {
                     if prefix.iter().any(|earlier| earlier.name.text == name.text) {
                         return Err(mistake(
@@ -125,12 +139,30 @@ impl Template {
                     if prefix.len() == MAX_QUANTIFIERS {
                         return Err(mistake(format!("a template has at most {MAX_QUANTIFIERS} variables"), name.span));
                     }
-                    prefix.push(Quantifier { exists: kind == ast::Quantifier::Exists, name, domain: domain.clone() });
+                    prefix.push(Quantifier {
+                        exists: kind == ast::Quantifier::Exists,
+                        name,
+                        domain: domain.clone(),
+                        dependencies,
+                    });
                 }
             }
             expr = *body;
         }
         if expr.span.start < span.end { Err(malformed()) } else { Ok(Template { prefix, predicates: Vec::new() }) }
+    }
+
+    fn add(&mut self, text: &str, span: Span) -> Result<()> {
+        let predicate = Snippet::parse(text, span, &self.prefix)?;
+        let used = (0..self.prefix.len()).filter(|&variable| predicate.mentions(variable));
+        if used.counts_by(|variable| self.universe(variable)).into_values().any(|count| count > MAX_ALIKE_VARIABLES) {
+            return Err(mistake(
+                format!("a predicate may use at most {MAX_ALIKE_VARIABLES} variables over one set"),
+                span,
+            ));
+        }
+        self.predicates.push(predicate);
+        Ok(())
     }
 
     fn depends(&self, variable: usize) -> impl Iterator<Item = usize> {
@@ -266,5 +298,41 @@ impl Grammar {
             max_cost: f32::INFINITY,
             mined: false,
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tla_grammar::FileId;
+
+    use super::*;
+
+    fn refusal(text: &str) -> String {
+        text::parse(text, FileId(0)).unwrap_err().message
+    }
+
+    #[test]
+    fn any_line_end_closes_a_comment_and_a_predicate() {
+        for end in ["\n", "\r\n", "\r"] {
+            let text = ["\\* two", "TEMPLATE", "  x \\* one", "  y", "LEMMA z"].join(end);
+            let grammar = text::parse(&text, FileId(0)).unwrap();
+            let snippets = grammar.templates.iter().flat_map(|template| &template.predicates).chain(&grammar.hints);
+            assert_eq!(snippets.map(|snippet| &snippet.text).collect_vec(), ["x", "y", "z"]);
+        }
+    }
+
+    #[test]
+    fn a_string_cannot_pass_for_a_variable() {
+        assert!(refusal(&format!("TEMPLATE\n  x = \"{}\"", hole(3))).contains("private-use"));
+    }
+
+    #[test]
+    fn templates_that_would_take_for_ever_are_refused() {
+        let names = |count: usize| (0..count).map(|index| format!("v{index}")).join(", ");
+        let alike = |count| format!("TEMPLATE \\A {0} \\in Node :\n  {{{0}}} = x", names(count));
+        assert!(text::parse(&alike(7), FileId(0)).is_ok());
+        assert!(refusal(&alike(8)).contains("at most 7 variables over one set"));
+        let nested = (0..20).map(|index| format!("\\A v{index} \\in {{{}}} :", names(index))).join(" ");
+        assert!(refusal(&format!("TEMPLATE {nested}\n  x")).contains("in more than 100 ways"));
     }
 }

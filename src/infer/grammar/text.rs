@@ -9,19 +9,24 @@ use tla_grammar::{FileId, Span, column_after};
 use super::{Grammar, MAX_LITERALS, MAX_QUANTIFIERS, Snippet, Template, mistake};
 use crate::diagnostic::{Result, did_you_mean};
 use crate::infer::phrase::{Phraser, identifiers};
-use crate::infer::vocabulary::{Language, Literal, Vocabulary, placements};
+use crate::infer::vocabulary::{Language, Literal, Variable, Vocabulary, as_hole};
 
 const KEYWORDS: [&str; 6] = ["SAFETY", "TYPEOK", "LITERALS", "VARIABLES", "TEMPLATE", "LEMMA"];
 
-/// `text` with spaces in place of its comments, so that offsets stay as they are.
+/// `text` with spaces in place of its comments, and `\n` for a lone `\r`, so that offsets stay as they are.
 pub fn without_comments(text: &str, file: FileId) -> Result<String> {
     let mut plain = String::with_capacity(text.len());
     let (mut open, mut in_line_comment, mut in_string) = (Vec::new(), false, false);
     while let Some(character) = text[plain.len()..].chars().next() {
         let rest = &text[plain.len()..];
         let (mut length, mut blank) = (character.len_utf8(), in_line_comment || !open.is_empty());
-        if character == '\n' {
-            (in_line_comment, in_string, blank) = (false, false, false);
+        if character == '\n' || (character == '\r' && !rest.starts_with("\r\n")) {
+            (in_line_comment, in_string) = (false, false);
+            plain.push('\n');
+            continue;
+        } else if !blank && as_hole(character).is_some() {
+            let (start, end) = (plain.len() as u32, (plain.len() + length) as u32);
+            return Err(mistake("a grammar cannot hold this private-use character", Span { file, start, end }));
         } else if in_string {
             in_string = character != '"';
             length += usize::from(rest.starts_with("\\\"") || rest.starts_with("\\\\"));
@@ -91,7 +96,7 @@ pub fn parse(text: &str, file: FileId) -> Result<Grammar> {
                 let mut template = Template::parse(text, Span { end: head.end, ..rest })?;
                 for predicate in groups(&group[1..]) {
                     let span = predicate[0].span.to(predicate[predicate.len() - 1].span);
-                    template.predicates.push(Snippet::parse(text, span, &template.prefix)?);
+                    template.add(text, span)?;
                 }
                 if template.predicates.is_empty() {
                     let error = mistake("this template has no predicates", head);
@@ -118,7 +123,13 @@ pub fn emit(language: &Language, vocabulary: &Vocabulary, is_taken: &dyn Fn(&str
         let binders = phraser.template(&variables, family.offers.iter().map(|offer| offer.shape));
         text += &if variables.is_empty() { "\nTEMPLATE\n".to_owned() } else { format!("\nTEMPLATE \\A {binders} :\n") };
         for offer in &family.offers {
-            if let Some(args) = placements(&vocabulary.shape(offer.shape).holes, &variables).into_iter().next() {
+            let mut unused = variables.iter().map(Some).collect_vec();
+            let first_unused = |sort| {
+                let at = unused.iter().position(|&other| other == Some(sort))?;
+                unused[at] = None;
+                Some(at as Variable)
+            };
+            if let Some(args) = vocabulary.shape(offer.shape).holes.iter().map(first_unused).collect() {
                 let predicate = phraser.predicate(&Literal { shape: offer.shape, args, positive: true });
                 writeln!(text, "  {predicate}").expect("a string accepts any text");
             }
