@@ -156,6 +156,8 @@ impl StateReader {
             }
             let layout = self.layout.as_ref()?;
             let bytes = reader.0.split_off(..layout.atom_count().div_ceil(8))?;
+            let spare_bits = 8 * bytes.len() - layout.atom_count();
+            bytes.last().is_none_or(|last| last.leading_zeros() as usize >= spare_bits).then_some(())?;
             for (word, bytes) in words.iter_mut().zip(bytes.chunks(8)) {
                 *word = bytes.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte));
             }

@@ -54,8 +54,8 @@ impl Paths {
     }
 }
 
-/// `components` are disjoint, reachable, and not empty.
-pub fn lasso(product: &mut Product, components: &[Component]) -> Lasso {
+/// `components` are disjoint and not empty. Gives nothing if no initial state leads to any of them.
+pub fn lasso(product: &mut Product, components: &[Component]) -> Option<Lasso> {
     let graph = product.graph;
     let mut owners = NodeNumbers::new(graph);
     for (number, component) in (1..).zip(components) {
@@ -65,7 +65,7 @@ pub fn lasso(product: &mut Product, components: &[Component]) -> Lasso {
     let phase = if product.tableau.starts_anywhere { WAITING } else { 0 };
     graph.initial_states().for_each(|state| paths.reach(Node { state, phase }, None));
     let mut index = 0;
-    while let (node, _) = paths.reached[index]
+    while let (node, _) = *paths.reached.get(index)?
         && owners.get(node) == 0
     {
         let from = Some(index as u32);
@@ -81,7 +81,7 @@ pub fn lasso(product: &mut Product, components: &[Component]) -> Lasso {
     let owner = owners.get(entry);
     let cycle = tour(product, &mut paths, &components[owner as usize - 1], entry, |node| owners.get(node) == owner);
     let states = |nodes: Vec<Node>| nodes.iter().map(|node| node.state).collect();
-    Lasso::new(states(stem), states(cycle))
+    Some(Lasso::new(states(stem), states(cycle)))
 }
 
 /// An accepted cycle in `component`: the nodes after `entry`, up to `entry` again.

@@ -20,7 +20,7 @@ pub use lasso::Lasso;
 use itertools::{Either, Itertools};
 use rayon::prelude::*;
 
-use crate::diagnostic::Result;
+use crate::diagnostic::{Diagnostic, ErrorKind, Result};
 use crate::eval::Evaluator;
 use crate::model::Model;
 use crate::model::ir::{Env, ExprId, Ir};
@@ -127,9 +127,15 @@ impl Plan {
             let mut product = Product { graph, tableau: Tableau::new(&self.formulas, graph, &conjuncts) };
             let components = cycles::accepted_components(&mut product, COMPONENTS_COMPARED, stop)
                 .map_err(|error| error.note(format!("while checking {property}")))?;
-            let violated =
-                || Verdict::Violated { property: property.clone(), lasso: lasso::lasso(&mut product, &components) };
-            Ok((!components.is_empty()).then(violated))
+            if components.is_empty() {
+                return Ok(None);
+            }
+            // Only a graph that was read from a file can be like this.
+            let lasso = lasso::lasso(&mut product, &components).ok_or_else(|| {
+                Diagnostic::new(ErrorKind::Config, "the checkpoint is damaged: some of its states cannot be reached")
+                    .help("remove it to start again")
+            })?;
+            Ok(Some(Verdict::Violated { property: property.clone(), lasso }))
         };
         let (violation, fair) = rayon::join(
             || self.violations.par_iter().find_map_first(|way| violation(way).transpose()),
