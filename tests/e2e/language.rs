@@ -292,3 +292,12 @@ fn a_let_of_a_recursive_action_is_read_afresh_on_each_branch() {
         Inv == x # 1";
     assert_eq!(check(body, "INIT Init NEXT Next INVARIANT Inv CHECK_DEADLOCK FALSE")["result"], "invariant");
 }
+
+/// TLC misses this step.
+#[test]
+fn an_except_counts_where_the_function_is_applied_as_a_guard() {
+    let body = r"VARIABLE x
+        Init == x = 0
+        Next == \E b \in {FALSE} : [[k \in {1, 2} |-> b] EXCEPT ![1] = TRUE][1] /\ x' = 1";
+    assert_eq!(check(body, "INIT Init NEXT Next")["distinct"], 2);
+}

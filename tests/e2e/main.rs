@@ -1,9 +1,11 @@
 //! End-to-end tests, through the binary. They are one crate so that it is linked once.
 
 mod big_runs;
+mod campaign;
 mod check;
 mod comforts;
 mod engines;
+mod fuzz;
 mod induct;
 mod infer;
 mod language;

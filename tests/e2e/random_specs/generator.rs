@@ -7,8 +7,9 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 
-/// The most states that the types of a spec's variables allow.
-const MAX_STATES: u64 = 3000;
+/// The most states that the types of a spec's variables allow, by its seed. Few specs are large, since those take most
+/// of the time.
+const MAX_STATES: [u64; 7] = [3000, 300, 300, 300, 300, 300, 300];
 
 #[derive(Clone, Debug, PartialEq)]
 enum Type {
@@ -23,6 +24,9 @@ enum Type {
     /// From `Node`.
     Function(Box<Type>),
     Record(Box<Type>, Box<Type>),
+    Pair(Box<Type>, Box<Type>),
+    /// Or the model value `None`, so that one place holds several kinds of value.
+    Optional(Box<Type>),
 }
 
 impl Type {
@@ -33,7 +37,8 @@ impl Type {
             Type::Set(item) => 1 << item.size().min(20),
             Type::Seq(item) => 1 + item.size() + item.size().pow(2),
             Type::Function(range) => range.size().pow(3),
-            Type::Record(a, b) => a.size() * b.size(),
+            Type::Record(a, b) | Type::Pair(a, b) => a.size() * b.size(),
+            Type::Optional(some) => 1 + some.size(),
         }
         .min(1 << 20)
     }
@@ -49,6 +54,8 @@ impl Type {
             Type::Seq(item) => format!("Short({})", item.all()),
             Type::Function(range) => format!("[Node -> {}]", range.all()),
             Type::Record(a, b) => format!("[a : {}, b : {}]", a.all(), b.all()),
+            Type::Pair(a, b) => format!("({} \\X {})", a.all(), b.all()),
+            Type::Optional(some) => format!("({} \\cup {{None}})", some.all()),
         }
     }
 
@@ -56,15 +63,15 @@ impl Type {
     fn has_literal(&self) -> bool {
         match self {
             Type::Node => false,
-            Type::Record(a, b) => a.has_literal() && b.has_literal(),
+            Type::Record(a, b) | Type::Pair(a, b) => a.has_literal() && b.has_literal(),
             _ => true,
         }
     }
 }
 
 pub struct Spec {
-    /// Defines `Spec`, `TypeOK`, `Inv`, `Within`, `Step`, `Live` and `Perms`, over the constant `Node`.
-    pub body: String,
+    /// Defines `Spec`, `TypeOK`, `Inv`, `Within`, `Moves`, `Step`, `Live` and `Perms`, over the constants `Node` and `None`.
+    pub module: String,
     /// Some `CHOOSE` may tell nodes apart.
     pub may_be_asymmetric: bool,
 }
@@ -90,14 +97,16 @@ impl Generator {
 
     fn kind(&mut self, depth: usize, max_size: u64) -> Type {
         loop {
-            let choice = self.below(if depth == 0 { 4 } else { 10 });
+            let choice = self.below(if depth == 0 { 4 } else { 12 });
             let mut inner = || Box::new(self.kind(depth - 1, max_size));
             let kind = match choice {
                 0..4 => [Type::Bool, Type::Int, Type::Str, Type::Node][choice].clone(),
                 4 | 5 => Type::Set(inner()),
                 6 | 7 => Type::Function(inner()),
                 8 => Type::Seq(inner()),
-                _ => Type::Record(inner(), inner()),
+                9 => Type::Record(inner(), inner()),
+                10 => Type::Pair(inner(), inner()),
+                _ => Type::Optional(inner()),
             };
             if kind.size() <= max_size {
                 return kind;
@@ -108,7 +117,12 @@ impl Generator {
     /// Mostly the type of something in scope, or of a part of it.
     fn nearby_kind(&mut self) -> Type {
         let mut kind = self.scope.choose(&mut self.random).map_or(Type::Int, |entry| entry.1.clone());
-        while let Type::Set(part) | Type::Seq(part) | Type::Function(part) | Type::Record(part, _) = &kind
+        while let Type::Set(part)
+        | Type::Seq(part)
+        | Type::Function(part)
+        | Type::Record(part, _)
+        | Type::Pair(_, part)
+        | Type::Optional(part) = &kind
             && (kind.size() > 30 || self.below(2) == 0)
         {
             kind = (**part).clone();
@@ -137,6 +151,7 @@ impl Generator {
                     places.extend(nodes.iter().map(|node| (format!("{text}[{node}]"), *range.clone())))
                 }
                 Type::Record(a, b) => places.extend([(format!("{text}.a"), *a), (format!("{text}.b"), *b)]),
+                Type::Pair(a, b) => places.extend([(format!("{text}[1]"), *a), (format!("{text}[2]"), *b)]),
                 _ => {}
             }
         }
@@ -160,11 +175,13 @@ impl Generator {
                 format!("[{node} \\in Node |-> {value}]")
             }
             Type::Record(a, b) => format!("[a |-> {}, b |-> {}]", self.leaf(a), self.leaf(b)),
+            Type::Pair(a, b) => format!("<<{}, {}>>", self.leaf(a), self.leaf(b)),
+            Type::Optional(_) => "None".into(),
         }
     }
 
     fn choice(&mut self, kind: &Type, set: &str, depth: usize) -> String {
-        self.may_be_asymmetric |= format!("{kind:?}").contains("Node") || format!("{kind:?}").contains("Function");
+        self.may_be_asymmetric |= kind.all().contains("Node");
         let is_partial = self.is_reckless && depth > 0;
         let (name, test) = self.binding(kind, |this| if is_partial { this.test(depth - 1) } else { "TRUE".into() });
         format!("(CHOOSE {name} \\in {set} : {test})")
@@ -184,7 +201,7 @@ impl Generator {
 
     fn value(&mut self, kind: &Type, depth: usize) -> String {
         let Some(less) = depth.checked_sub(1) else { return self.leaf(kind) };
-        match self.below(24) {
+        match self.below(28) {
             0..3 if *kind != Type::Bool => self.leaf(kind),
             3 => format!("(IF {} THEN {} ELSE {})", self.test(less), self.value(kind, less), self.value(kind, less)),
             4 => {
@@ -200,13 +217,34 @@ impl Generator {
                 let set = format!("({} \\cup {{{}}})", self.set(kind, less), self.leaf(kind));
                 self.choice(kind, &set, depth)
             }
+            9 if kind.size() <= 14 => {
+                let function = self.value(&Type::Function(kind.clone().into()), less);
+                self.place(&Type::Node).map_or_else(|| self.leaf(kind), |node| format!("{function}[{node}]"))
+            }
+            10 => format!("Else({}, {})", self.value(&Type::Optional(kind.clone().into()), less), self.leaf(kind)),
+            11 | 12 if self.is_reckless => self.partial(kind, less),
             _ => self.operation(kind, less),
+        }
+    }
+
+    /// An expression that has no value in some states.
+    fn partial(&mut self, kind: &Type, depth: usize) -> String {
+        match self.below(3) {
+            0 => format!(
+                "(CASE {} -> {} [] {} -> {})",
+                self.test(depth),
+                self.leaf(kind),
+                self.test(depth),
+                self.leaf(kind)
+            ),
+            1 if *kind == Type::Int => format!("({} % {})", self.value(kind, depth), self.value(kind, depth)),
+            _ => format!("<<{}, {}>>[{}]", self.leaf(kind), self.leaf(kind), self.value(&Type::Int, depth)),
         }
     }
 
     fn operation(&mut self, kind: &Type, depth: usize) -> String {
         let other = self.nearby_kind();
-        match (kind, self.below(12)) {
+        match (kind, self.below(15)) {
             (Type::Bool, 0..2) => {
                 format!("({} {} {})", self.test(depth), self.one_of(&["/\\", "\\/", "=>", "<=>"]), self.test(depth))
             }
@@ -231,6 +269,7 @@ impl Generator {
                     self.leaf(&Type::Int)
                 )
             }
+            (Type::Bool, 10) if other.size() <= 30 => format!("({} \\in {})", self.value(&other, depth), other.all()),
             (Type::Bool, _) => {
                 let (set, (name, body)) = (self.set(&other, depth), self.binding(&other, |this| this.test(depth)));
                 format!("({} {name} \\in {set} : {body})", self.one_of(&["\\A", "\\E"]))
@@ -272,6 +311,9 @@ impl Generator {
                 format!("({}..{})", self.value(item, depth), self.value(item, depth))
             }
             (Type::Set(_), 8 | 9) => format!("(UNION {{{}, {}}})", self.value(kind, depth), self.leaf(kind)),
+            (Type::Set(item), 10) if **item == Type::Int => format!("(DOMAIN {})", self.seq(&other, depth)),
+            (Type::Set(item), 10) => format!("Image({})", self.seq(item, depth)),
+            (Type::Set(item), 11) => format!("{{{}, {}}}", self.value(item, depth), self.value(item, depth)),
             (Type::Set(item), _) => {
                 let (set, (name, body)) =
                     (self.set(&other, depth), self.binding(&other, |this| this.value(item, depth)));
@@ -280,6 +322,15 @@ impl Generator {
             (Type::Seq(item), 0..6) => format!("Cut(Append({}, {}))", self.value(kind, depth), self.value(item, depth)),
             (Type::Seq(_), 6..8) => format!("Cut({} \\o {})", self.value(kind, depth), self.value(kind, depth)),
             (Type::Seq(item), 8) => format!("<<{}>>", self.value(item, depth)),
+            (Type::Seq(item), 9 | 10) => {
+                let (seq, (name, test)) = (self.value(kind, depth), self.binding(item, |this| this.test(depth)));
+                format!("SelectSeq({seq}, LAMBDA {name} : {test})")
+            }
+            (Type::Seq(item), 11) => {
+                let (seq, (name, body)) =
+                    (self.seq(&other, depth), self.binding(&Type::Int, |this| this.value(item, depth)));
+                format!("[{name} \\in 1..Len({seq}) |-> {body}]")
+            }
             (Type::Seq(_), _) => {
                 format!(
                     "{}({})",
@@ -289,7 +340,12 @@ impl Generator {
             }
             (Type::Function(range), 0..8) if let Some(node) = self.place(&Type::Node) => {
                 let (old, value) = self.binding(range, |this| this.value(range, depth));
-                format!("[{} EXCEPT ![{node}] = LET {old} == @ IN {value}]", self.value(kind, depth))
+                // Without this, TLC overlooks the EXCEPT where the function is applied as a conjunct of an action.
+                let eager = if **range == Type::Bool { "TLCEval" } else { "" };
+                format!("{eager}([{} EXCEPT ![{node}] = LET {old} == @ IN {value}])", self.value(kind, depth))
+            }
+            (Type::Function(range), 8 | 9) if let Some(node) = self.place(&Type::Node) => {
+                format!("(({node} :> {}) @@ {})", self.value(range, depth), self.value(kind, depth))
             }
             (Type::Function(range), _) => {
                 let (node, value) = self.binding(&Type::Node, |this| this.value(range, depth));
@@ -299,6 +355,10 @@ impl Generator {
                 format!("[{} EXCEPT !.a = {}]", self.value(kind, depth), self.value(a, depth))
             }
             (Type::Record(a, b), _) => format!("[b |-> {}, a |-> {}]", self.value(b, depth), self.value(a, depth)),
+            (Type::Pair(_, b), 0..6) => format!("[{} EXCEPT ![2] = {}]", self.value(kind, depth), self.value(b, depth)),
+            (Type::Pair(a, b), _) => format!("<<{}, {}>>", self.value(a, depth), self.value(b, depth)),
+            (Type::Optional(_), 0..4) => "None".into(),
+            (Type::Optional(some), _) => self.value(some, depth),
         }
     }
 
@@ -350,20 +410,26 @@ impl Generator {
     }
 }
 
-const PRELUDE: &str = r"CONSTANT Node
+/// A process orders strings as it first meets them, so `Strings` has all specs name theirs in one order.
+const PRELUDE: &str = r#"---- MODULE Test ----
+EXTENDS Integers, Sequences, FiniteSets, TLC
+CONSTANTS Node, None
+Strings == [b |-> "on", a |-> "off"]
 Perms == Permutations(Node)
 Same(value) == value
 Short(S) == UNION {[1..length -> S] : length \in 0..2}
 Cut(s) == IF Len(s) > 2 THEN SubSeq(s, Len(s) - 1, Len(s)) ELSE s
 First(s, default) == IF s = <<>> THEN default ELSE s[1]
 Rest(s) == IF s = <<>> THEN s ELSE Tail(s)
+Else(value, default) == IF value = None THEN default ELSE value
+Image(s) == {s[at] : at \in DOMAIN s}
 RECURSIVE Sum(_)
-Sum(S) == IF S = {} THEN 0 ELSE LET one == CHOOSE one \in S : TRUE IN one + Sum(S \ {one})";
+Sum(S) == IF S = {} THEN 0 ELSE LET one == CHOOSE one \in S : TRUE IN one + Sum(S \ {one})"#;
 
 pub fn spec(seed: u64) -> Spec {
     let random = Xoshiro256PlusPlus::seed_from_u64(seed);
     let mut this = Generator { random, scope: Vec::new(), names: 0, is_reckless: false, may_be_asymmetric: false };
-    let (mut variables, mut room, mut init) = (Vec::new(), MAX_STATES, Vec::new());
+    let (mut variables, mut room, mut init) = (Vec::new(), MAX_STATES[seed as usize % MAX_STATES.len()], Vec::new());
     while room >= 3 && variables.len() < 4 {
         let (name, kind) = (format!("v{}", variables.len()), this.kind(2, room.min(512)));
         room /= kind.size();
@@ -405,8 +471,9 @@ pub fn spec(seed: u64) -> Spec {
         format!("TypeOK == {}", types.join(" /\\ ")),
         format!("Inv == Init \\/ {enabled} \\/ {}", this.test(3)),
         format!("Within == Init \\/ {}", this.test(2)),
+        format!("Moves == {} \\/ {}'", this.test(2), this.test(2)),
         format!("Step == [][{} \\/ {}']_vars", this.test(2), this.test(2)),
         format!("Live == {}", this.temporal(2)),
     ]);
-    Spec { body: lines.join("\n"), may_be_asymmetric: this.may_be_asymmetric }
+    Spec { module: lines.join("\n") + "\n====\n", may_be_asymmetric: this.may_be_asymmetric }
 }
