@@ -104,7 +104,8 @@ impl<'a> Resizer<'a> {
                 let Some(fewer) = shrunk(&trial, dimension).filter(|_| is_large(&trial)) else { break };
                 trial = fewer;
             }
-            if let Some(instance) = self.instance(&trial, sources) {
+            let is_limit = is_large(&trial) && shrunk(&trial, dimension).is_some();
+            if !is_limit && let Some(instance) = self.instance(&trial, sources) {
                 (constants, best) = (trial, Some(instance));
             }
         }
