@@ -110,7 +110,8 @@ impl Protocol {
     fn folder(&self, text: &str) -> (Folder, String) {
         let (folder, module) = (Folder::new(), format!("{}.tla", self.name));
         folder.write(&module, text);
-        folder.write(&format!("{}.cfg", self.name), &self.read("cfg"));
+        // With two slots, Multi-Paxos has millions of states.
+        folder.write(&format!("{}.cfg", self.name), &self.read("cfg").replace("Slot = {s1, s2}", "Slot = {s1}"));
         (folder, module)
     }
 }
