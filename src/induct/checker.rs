@@ -14,6 +14,7 @@ use super::sampler::{MAX_LISTED, Pool};
 use super::space::{Bound, Space};
 use super::system::{Cti, Family, Goal, System, quiet_evaluator};
 use super::types::{MAX_RANGE, Type, declared, leaves};
+use super::unrolling::behaviour_against;
 use super::{State, reach};
 use crate::diagnostic::{Diagnostic, Error, ErrorKind, Result};
 use crate::explore::Stop;
@@ -237,6 +238,15 @@ impl Checker {
             }
         }
         self.decide(&given, &others, self.goal(goal), family, near)
+    }
+
+    /// A behaviour that ends in a state where `lemma` does not hold, if bounded model checking finds one.
+    pub fn behaviour_against(&mut self, model: &Model, lemma: LemmaId) -> Result<Option<Vec<State>>> {
+        if self.encoding.is_err() {
+            return Ok(None);
+        }
+        let found = behaviour_against(model, &mut self.system, &[self.lemmas[lemma.0].expr], 1, &self.setup.stop)?;
+        Ok(found.filter(|states| states.last().is_some_and(|last| !self.holds(lemma, last))))
     }
 
     /// Has the next question on this goal and family first try `support` alone, such as that of another instance.

@@ -2,25 +2,44 @@
 //!
 //! Most are reachable. The others are *conceded*: successors of a state that no candidate of the current language
 //! excludes, so that any inductive invariant in that language holds in them too. A wider language takes them back.
+//!
+//! A search tests thousands of candidates, so it sees only a few of the reachable states. The others are in reserve,
+//! for its winners. A state there that refutes one joins the few.
 
-use ahash::{AHashMap, AHashSet};
+use ahash::AHashSet;
 
 use super::State;
-use super::table::{Binding, Block, BlockView, Reader};
-use super::vocabulary::{Body, Clause, Language, ShapeId, Vocabulary};
+use super::penalties::Penalties;
+use super::reader::Reader;
+use super::table::{Binding, Block, BlockView};
+use super::vocabulary::{Clause, Language, Literal, ShapeId, Vocabulary};
 use crate::model::Model;
+use crate::value::{Value, View, deeper};
 
 /// Most candidates fail in the first block, so it is small.
 const FIRST_BLOCK: usize = 256;
-const LARGEST_BLOCK: usize = 4096;
-/// The newest block of conceded states is computed again whenever it grows, up to this size.
-const OPEN_BLOCK: usize = 256;
+const LARGEST_BLOCK: usize = 2048;
+/// The states of an instance that are not in reserve from the start.
+const SEARCHED_STATES: usize = 1024;
+/// The newest block of conceded or recalled states is computed again whenever it grows, up to this size.
+const OPEN_BLOCK: usize = 64;
 /// Past this many words in all, tables are dropped, to be computed again where needed.
-const MAX_TABLE_WORDS: usize = 1 << 27;
+const MAX_TABLE_WORDS: usize = 1 << 26;
+/// A block of the reserve is passed over if a predicate has more bindings in it than this.
+const MAX_RESERVE_BINDINGS: usize = 1 << 10;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Kind {
+    /// Reachable, and known to refute a candidate.
+    Recalled,
+    Conceded,
+    Sampled,
+    Reserve,
+}
 
 struct Pile {
     instance: usize,
-    conceded: bool,
+    kind: Kind,
     /// The lemmas have not been tested on it yet.
     fresh: bool,
     block: Block,
@@ -29,8 +48,7 @@ struct Pile {
 #[derive(Default)]
 pub struct Evidence {
     pub vocabulary: Vocabulary,
-    /// What is added to the cost of a clause that has been tried, and did not work out.
-    pub penalties: AHashMap<Clause, f32>,
+    pub penalties: Penalties,
     learnt: AHashSet<ShapeId>,
     readers: Vec<Reader>,
     piles: Vec<Pile>,
@@ -43,6 +61,15 @@ pub struct Refutation {
     pub binding: Binding,
 }
 
+/// The members of the sets and sequences in a value.
+fn bulk(value: Value) -> usize {
+    match value.view() {
+        View::Set(items) | View::Seq(items) => items.len(),
+        View::Function { values, .. } => deeper(|| values.iter().map(|&value| bulk(value)).sum()),
+        _ => 0,
+    }
+}
+
 impl Evidence {
     pub fn add_instance(&mut self, model: &Model) {
         self.readers.push(Reader::new(model));
@@ -52,16 +79,15 @@ impl Evidence {
     pub fn learn(&mut self, language: &Language) {
         let mut open: Vec<ShapeId> =
             language.families.iter().flat_map(|family| &family.offers).map(|offer| offer.shape).collect();
-        let mut new = Vec::new();
+        let mut leaves = Vec::new();
         while let Some(id) = open.pop() {
             if self.learnt.insert(id) {
-                new.push(id);
-                if let Body::Any(_, parts) = &self.vocabulary.shape(id).body {
-                    open.extend(parts.iter().map(|part| part.shape));
-                }
+                let parts = self.vocabulary.parts(id);
+                leaves.extend(parts.is_empty().then_some(id));
+                open.extend(parts.iter().map(|part| part.shape));
             }
         }
-        self.readers.iter_mut().for_each(|reader| reader.catch_up(&self.vocabulary, &new));
+        self.readers.iter_mut().for_each(|reader| reader.catch_up(&self.vocabulary, &leaves));
     }
 
     pub fn reader(&self) -> &Reader {
@@ -73,45 +99,86 @@ impl Evidence {
         self.readers.iter().any(|reader| reader.partial.contains(&shape))
     }
 
-    pub fn add_reachable(&mut self, instance: usize, mut states: Vec<State>) {
-        while !states.is_empty() {
-            let own = self.piles.iter().filter(|pile| pile.instance == instance && !pile.conceded);
-            let size = (3 * own.map(|pile| pile.block.states.len()).sum::<usize>()).clamp(FIRST_BLOCK, LARGEST_BLOCK);
-            let block = Block::new(states.split_off(states.len().saturating_sub(size)));
-            self.piles.push(Pile { instance, conceded: false, fresh: true, block });
-        }
-        self.piles.sort_by_key(|pile| pile.block.states.len());
+    fn add(&mut self, instance: usize, kind: Kind, states: Vec<State>) {
+        let at = self.piles.partition_point(|pile| pile.kind <= kind);
+        self.piles.insert(at, Pile { instance, kind, fresh: true, block: Block::new(states) });
     }
 
-    pub fn concede(&mut self, instance: usize, mut states: Vec<State>) {
-        let is_open = |pile: &Pile| pile.conceded && pile.instance == instance && pile.block.states.len() < OPEN_BLOCK;
+    /// `states` are in random order.
+    pub fn add_reachable(&mut self, instance: usize, mut states: Vec<State>) {
+        if !self.piles.iter().any(|pile| pile.instance == instance) {
+            for size in [FIRST_BLOCK, SEARCHED_STATES - FIRST_BLOCK] {
+                let sampled = states.split_off(states.len().saturating_sub(size));
+                self.add(instance, Kind::Sampled, sampled);
+            }
+            self.piles.sort_by_key(|pile| (pile.kind, pile.block.states.len()));
+        }
+        // A block costs what its largest state does.
+        states.sort_by_cached_key(|state| state.iter().map(|&value| bulk(value)).sum::<usize>());
+        states.chunks(LARGEST_BLOCK).for_each(|chunk| self.add(instance, Kind::Reserve, chunk.to_vec()));
+    }
+
+    fn extend(&mut self, instance: usize, kind: Kind, mut states: Vec<State>) {
+        let is_open =
+            |pile: &Pile| (pile.instance, pile.kind) == (instance, kind) && pile.block.states.len() < OPEN_BLOCK;
         if let Some(open) = self.piles.iter().position(is_open) {
             states.append(&mut self.piles.remove(open).block.states);
         }
-        self.piles.push(Pile { instance, conceded: true, fresh: true, block: Block::new(states) });
+        self.add(instance, kind, states);
+    }
+
+    /// Adds reachable states that are known to refute a candidate.
+    pub fn recall(&mut self, instance: usize, states: Vec<State>) {
+        self.extend(instance, Kind::Recalled, states);
+    }
+
+    pub fn concede(&mut self, instance: usize, states: Vec<State>) {
+        self.extend(instance, Kind::Conceded, states);
     }
 
     pub fn take_back_concessions(&mut self) {
-        self.piles.retain(|pile| !pile.conceded);
+        self.piles.retain(|pile| pile.kind != Kind::Conceded);
     }
 
-    pub fn refute(&mut self, clause: &Clause) -> Option<Refutation> {
+    fn refute_in(&mut self, clause: &Clause, is_wanted: impl Fn(&Pile) -> bool) -> Option<Refutation> {
         if self.piles.iter().map(|pile| pile.block.size).sum::<usize>() > MAX_TABLE_WORDS {
-            self.piles.iter_mut().for_each(|pile| pile.block.forget());
+            let largest = self.piles.iter_mut().max_by_key(|pile| pile.block.size);
+            largest.into_iter().for_each(|pile| pile.block.forget());
         }
-        self.piles.iter_mut().enumerate().find_map(|(index, pile)| {
-            let (state, binding) =
-                pile.block.view(&mut self.readers[pile.instance], &self.vocabulary).counterexample(clause)?;
+        self.piles.iter_mut().enumerate().filter(|(_, pile)| is_wanted(pile)).find_map(|(index, pile)| {
+            let mut view = pile.block.view(&mut self.readers[pile.instance], &self.vocabulary);
+            let is_costly = |literal: &Literal| view.most_bindings(literal.shape) > MAX_RESERVE_BINDINGS;
+            if pile.kind == Kind::Reserve && clause.literals.iter().any(is_costly) {
+                return None;
+            }
+            let (state, binding) = view.counterexample(clause)?;
             Some(Refutation { pile: index, state, binding })
         })
     }
 
+    /// Looks at all but the reserve.
+    pub fn refute(&mut self, clause: &Clause) -> Option<Refutation> {
+        self.refute_in(clause, |pile| pile.kind != Kind::Reserve)
+    }
+
+    /// Is the clause false in one of these piles? If so, [`Evidence::refute`] will say so from now on.
+    fn is_refuted_in(&mut self, clause: &Clause, is_wanted: impl Fn(&Pile) -> bool) -> bool {
+        let Some(Refutation { pile, state, .. }) = self.refute_in(clause, is_wanted) else { return false };
+        let Pile { instance, kind, block, .. } = &self.piles[pile];
+        if *kind == Kind::Reserve {
+            self.recall(*instance, vec![block.states[state].clone()]);
+        }
+        true
+    }
+
+    /// Does the clause hold in all the states?
+    pub fn confirms(&mut self, clause: &Clause) -> bool {
+        !self.is_refuted_in(clause, |_| true)
+    }
+
     /// Is the clause false in a state that was added since [`Evidence::settle`]?
     pub fn is_refuted_lately(&mut self, clause: &Clause) -> bool {
-        let mut fresh = self.piles.iter_mut().filter(|pile| pile.fresh);
-        fresh.any(|pile| {
-            pile.block.view(&mut self.readers[pile.instance], &self.vocabulary).counterexample(clause).is_some()
-        })
+        self.is_refuted_in(clause, |pile| pile.fresh)
     }
 
     pub fn settle(&mut self) {

@@ -1,6 +1,6 @@
 //! One instance of the spec: its reachable states so far, its solver, and the part of the proof graph that holds on it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::{IndexedRandom, SliceRandom};
@@ -28,11 +28,16 @@ pub struct Instance {
     pub checker: Checker,
     pub walker: Walker,
     region: Region,
+    /// The most states that have been asked for.
+    budget: usize,
+
     /// The states that have been handed out.
     pub states: Vec<State>,
     /// Those that the solver can represent.
     fitting: Vec<State>,
     pub support: Support,
+    /// The lemmas that the solver has tried to break.
+    unrolled: BTreeSet<LemmaId>,
 }
 
 impl Instance {
@@ -60,9 +65,12 @@ impl Instance {
             checker,
             walker,
             region,
+            budget,
+
             states: Vec::new(),
             fitting: Vec::new(),
             support: Support::new(),
+            unrolled: BTreeSet::new(),
         })
     }
 
@@ -72,12 +80,23 @@ impl Instance {
 
     /// Explores up to `budget` states in all, and returns those that are new, shuffled.
     pub fn explore(&mut self, budget: usize, random: &mut Xoshiro256PlusPlus) -> Result<Vec<State>, Fault> {
-        self.walker.extend(&mut self.region, budget)?;
+        if budget > self.budget {
+            self.budget = budget;
+            self.walker.extend(&mut self.region, budget)?;
+        }
         let mut new: Vec<State> = self.region.states().skip(self.states.len()).cloned().collect();
         self.states.extend_from_slice(&new);
         self.fitting.extend(new.iter().filter(|state| self.checker.fits(state)).cloned());
         new.shuffle(random);
         Ok(new)
+    }
+
+    /// A behaviour that ends where `lemma` is false, if the solver finds one. It is asked once for each lemma.
+    pub fn behaviour_against(&mut self, lemma: LemmaId) -> crate::diagnostic::Result<Option<Vec<State>>> {
+        if self.is_exhausted() || !self.unrolled.insert(lemma) {
+            return Ok(None);
+        }
+        self.checker.behaviour_against(&self.model, lemma)
     }
 
     pub fn some_states(&self, count: usize, random: &mut Xoshiro256PlusPlus) -> Vec<State> {

@@ -4,30 +4,40 @@
 //! |---|---|
 //! | `grammar`, `mine`, `ladder` | the languages of candidate lemmas |
 //! | `vocabulary`, `phrase` | candidates as data, and as text |
-//! | `walk`, `evidence`, `table` | states that a lemma must admit, and predicates on them as bits |
-//! | `search` | the best candidate against a CTI |
-//! | `instance`, `strengthen`, `prune`, `stages` | the proof graph, grown and then cut back |
+//! | `walk`, `novelty`, `evidence` | states that a lemma must admit |
+//! | `reader`, `table` | predicates on those states, as bits |
+//! | `search`, `descent`, `standings` | the best candidates against some CTIs |
+//! | `slice`, `penalties` | what else counts against a candidate |
+//! | `instance`, `strengthen`, `lemmas`, `refute`, `prune`, `stages` | the proof graph, grown and then cut back |
 //! | `module` | the result as TLA+ |
 //!
 //! Nothing here is trusted: the verdict comes from parsing the written module again and checking it in a fresh solver.
 //! The work is sequential and every budget counts steps, so a seed gives one result on any machine.
 
+mod descent;
 mod evidence;
 mod grammar;
 mod instance;
 mod ladder;
+mod lemmas;
 mod mine;
 mod module;
 mod novelty;
+mod penalties;
 mod phrase;
 mod prune;
+mod reader;
+mod refute;
 mod run;
 mod search;
 mod slice;
 mod stages;
+mod standings;
 mod strengthen;
 mod table;
 mod template;
+#[cfg(test)]
+mod tests;
 mod vocabulary;
 mod walk;
 

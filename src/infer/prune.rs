@@ -6,6 +6,7 @@
 use itertools::Itertools;
 
 use super::search::Round;
+use super::slice::Locality;
 use super::strengthen::Inference;
 use super::{Event, State};
 use crate::diagnostic::Result;
@@ -47,9 +48,12 @@ impl Inference<'_> {
                 states.extend(self.ctis_without(other, 1)?);
             }
             states.truncate(64);
-            let Some(searcher) = self.searcher.as_mut().filter(|_| required > 0) else { continue };
-            let mut round = Round::new(0, !0, states);
+            let Some(searcher) = self.ladder.searcher.as_mut().filter(|_| required > 0) else { continue };
+            let mut round = Round::new(0, Locality::ANYWHERE, states);
             for found in searcher.exclude_more(&mut self.evidence, &mut round, required, &self.stop)? {
+                if !self.evidence.confirms(&found.clause) {
+                    continue;
+                }
                 let before = self.active();
                 let Some(new) = self.adopt(self.phrase(&found.clause), Some(found.clause), found.cost, None)? else {
                     continue;

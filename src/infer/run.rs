@@ -11,6 +11,7 @@ use super::instance::Instance;
 use super::ladder::Ladder;
 use super::mine::Survey;
 use super::phrase::identifiers;
+use super::search::Searcher;
 use super::strengthen::{FIRST_STATES, Inference, Lemma};
 use super::walk::Fault;
 use super::{
@@ -146,7 +147,8 @@ impl Run<'_> {
                 Err(Fault::Error(error)) => otherwise = Larger::Unchecked(format!("with {changes}: {error}")),
             }
         }
-        let smaller = resizer.smaller(SMALL, sources);
+        // An instance that is small enough to exhaust loses more by shrinking than it gains.
+        let smaller = if instances[0].is_exhausted() { None } else { resizer.smaller(SMALL, sources) };
         instances
             .extend(smaller.and_then(|resized| self.instance(Size::Smaller, resized, constrained, None, sources).ok()));
         Ok((instances, otherwise))
@@ -192,9 +194,7 @@ impl Run<'_> {
             goals: lemmas.len(),
             lemmas,
             evidence,
-            survey,
-            ladder: Ladder::new(language, request.only_grammar),
-            searcher: None,
+            ladder: Ladder::new(survey, language, request.only_grammar),
             rounds: 0,
             failures: 0,
             names: &self.names,
@@ -219,21 +219,25 @@ impl Run<'_> {
             .map(|index| &inference.instances[index])
             .map(|larger| (larger.config.clone(), larger.changes.clone()));
         let larger = larger.map_err(|verdict| verdict.unwrap_or(otherwise));
-        if request.emit_grammar && inference.searcher.is_none() {
+        if request.emit_grammar && inference.ladder.climbed == 0 {
             inference.widen();
         }
         // A run that was cut short has not yet found out which lemmas it needs.
         let kept = if stopped.is_some() { inference.active() } else { inference.needed() };
         let kept =
             kept.into_iter().sorted().skip(inference.goals).map(|lemma| &inference.lemmas[lemma.0]).collect_vec();
-        let mut literals = kept.iter().flat_map(|lemma| &lemma.clause).flat_map(|clause| &clause.literals);
-        let emit = |searcher: &super::search::Searcher| {
-            grammar::emit(searcher.language(), &inference.evidence.vocabulary, &|name| self.names.is_taken(name))
+        let clauses = kept.iter().flat_map(|lemma| &lemma.clause).collect_vec();
+        let emit = |searcher: &Searcher| {
+            let language = searcher.language().including(&clauses);
+            grammar::emit(&language, &inference.evidence.vocabulary, &|name| self.names.is_taken(name))
         };
         Ok(Draft {
-            mined: literals.any(|literal| literal.shape.0 as usize >= own_shapes),
+            mined: clauses
+                .iter()
+                .flat_map(|clause| &clause.literals)
+                .any(|literal| literal.shape.0 as usize >= own_shapes),
             lemmas: kept.iter().map(|lemma| lemma.text.clone()).collect(),
-            grammar: inference.searcher.as_ref().filter(|_| request.emit_grammar).map(emit).unwrap_or_default(),
+            grammar: inference.ladder.searcher.as_ref().filter(|_| request.emit_grammar).map(emit).unwrap_or_default(),
             is_stuck,
             stopped,
             larger,

@@ -47,6 +47,7 @@ impl Inference<'_> {
             let (kept, rounds) = (self.active(), self.rounds);
             let supports: Vec<_> = self.instances.iter().map(|instance| instance.support.clone()).collect();
             self.scope.push(index);
+
             let attempt = self.strengthen(self.ladder.climbed + LARGER_RUNGS, MAX_ROUNDS / 2)?;
             let is_sampled = |index: usize| self.instances[index].checker.doubt().is_some();
             let changes = self.instances[index].changes.clone();

@@ -10,34 +10,25 @@ use rand::rngs::Xoshiro256PlusPlus;
 use super::evidence::Evidence;
 use super::instance::{Instance, Node, Support};
 use super::ladder::Ladder;
-use super::mine::Survey;
-use super::phrase::Phraser;
-use super::search::{Found, Round, Searcher};
-use super::slice::slice;
+use super::search::Round;
+use super::slice::{Locality, reads, slice};
+use super::standings::Found;
 use super::vocabulary::Clause;
 use super::walk::Fault;
-use super::{Event, Names, Size, State};
-use crate::diagnostic::{Diagnostic, ErrorKind, Result, Sources};
+use super::{Event, Names, State};
+use crate::diagnostic::{Result, Sources};
 use crate::explore::Stop;
 use crate::induct::{Cti, LemmaId, Step};
-use crate::model::Formula;
-use crate::model::ir::Level;
-use tla_grammar::Span;
 
 const CTIS_PER_ROUND: usize = 32;
 /// With fewer CTIs left than this, fresh ones say more about which lemma is best.
 const ENOUGH_CTIS: u32 = 10;
-/// States explored from a CTI that cannot be excluded.
-const CONCESSION: usize = 200;
 /// Reachable states at first, and at most. In between, their number grows with the square of the rounds.
 pub const FIRST_STATES: usize = 4000;
 const MAX_STATES: usize = 256_000;
 const STATES_PER_SQUARE: usize = 120;
 /// What it costs a candidate that one action does not preserve it. Each further action costs half as much.
 const DEBT: f32 = 0.8;
-
-/// Low, so that pruning keeps the user's wording where it can.
-const HINT_COST: f32 = 1.0;
 
 /// The rounds between two checks of whether some of the lemmas already suffice.
 const REVIEW: usize = 8;
@@ -76,9 +67,7 @@ pub struct Inference<'a> {
     pub lemmas: Vec<Lemma>,
     pub goals: usize,
     pub evidence: Evidence,
-    pub survey: Survey,
     pub ladder: Ladder,
-    pub searcher: Option<Searcher>,
     pub rounds: usize,
     /// The searches in this language that ran out of steps.
     pub failures: usize,
@@ -206,7 +195,7 @@ impl Inference<'_> {
         if self.rounds * self.rounds * STATES_PER_SQUARE > 2 * self.explored && self.explored < MAX_STATES {
             self.explore(2 * self.explored)?;
         }
-        if self.searcher.is_none() && !self.widen() || !self.lemmas[goal.0].active {
+        if self.ladder.climbed == 0 && !self.widen() || !self.lemmas[goal.0].active {
             return Ok(ctis.first());
         }
         (self.observe)(Event::Round {
@@ -218,19 +207,24 @@ impl Inference<'_> {
         });
         let Instance { model, checker, .. } = &self.instances[instance];
         let slice = slice(&model.ir, checker.lemma(goal).expr, checker.families()[family].instances[0].body);
+        let spoken_of = self.needed().into_iter().skip(1).chain([goal]);
+        let cone = spoken_of.fold(0, |all, lemma| all | reads(&model.ir, checker.lemma(lemma).expr));
         self.lemmas[goal.0].rounds += 1;
-        let mut round = Round::new(instance, slice, ctis.iter().map(|cti| cti.before.clone()).collect());
-        while let Some(searcher) = &mut self.searcher {
-            let target = round.left.trailing_zeros() as usize;
-            let rivals = searcher.exclude(&mut self.evidence, &mut round, &self.stop)?;
-            if rivals.is_empty() && round.gave_up && !self.is_goal(goal) {
+        let mut round =
+            Round::new(instance, Locality { slice, cone }, ctis.iter().map(|cti| cti.before.clone()).collect());
+        loop {
+            let (rivals, is_complete) = self.ladder.exclude(&mut self.evidence, &mut round, &self.stop)?;
+            let is_hopeless = round.is_hopeless(&rivals);
+            if is_hopeless && self.doubt(instance, goal)? {
+                break;
+            } else if is_hopeless && !is_complete && !self.is_goal(goal) {
                 // Not finding a lemma is no proof that there is none, so nothing is conceded yet.
                 self.failures += 1;
                 self.penalise(goal, 1.0);
                 self.retract(goal, "no candidate was found that supports it");
                 break;
             } else if rivals.is_empty() {
-                return Ok(Some(&ctis[target]));
+                return Ok(Some(&ctis[round.left.trailing_zeros() as usize]));
             }
             let Some((lemma, found)) = self.choose(instance, rivals, ctis)? else { continue };
             let name = &self.instances[0].checker.lemma(lemma).name;
@@ -247,11 +241,6 @@ impl Inference<'_> {
         Ok(None)
     }
 
-    pub fn phrase(&self, clause: &Clause) -> String {
-        let is_partial = |shape| self.evidence.is_partial(shape);
-        Phraser::new(&self.evidence.vocabulary, &|name| self.names.is_taken(name), &is_partial).clause(clause)
-    }
-
     /// Adopts the best of some candidates, counting against each the actions that do not preserve it yet.
     fn choose(&mut self, instance: usize, rivals: Vec<Found>, ctis: &[Cti]) -> Result<Option<(LemmaId, Found)>> {
         let (mut best, count): (Option<(f32, LemmaId, Found, Support)>, _) = (None, rivals.len());
@@ -260,6 +249,9 @@ impl Inference<'_> {
             let to_beat = best.as_ref().map_or(f32::NEG_INFINITY, |best| best.0);
             if found.merit <= to_beat {
                 break;
+            }
+            if !self.evidence.confirms(&found.clause) {
+                continue;
             }
             let text = self.phrase(&found.clause);
             let excluded = &ctis[found.excluded.trailing_zeros() as usize].before;
@@ -289,157 +281,14 @@ impl Inference<'_> {
         Ok(Some((lemma, found)))
     }
 
-    /// Makes a lemma active, unless its text fails in an initial state or admits the state that it should exclude.
-    pub fn adopt(
-        &mut self,
-        text: String,
-        clause: Option<Clause>,
-        cost: f32,
-        excluded: Option<(usize, &State)>,
-    ) -> Result<Option<LemmaId>> {
-        let known = self.lemmas.iter().position(|lemma| lemma.text == text);
-        let id = LemmaId(known.unwrap_or(self.lemmas.len()));
-        if known.is_none() {
-            let name = format!("L{}", id.0 + 1 - self.goals);
-            let lower = |instance: &mut Instance| {
-                Ok(Formula { name: name.clone(), expr: instance.model.lower_text(&text, &[], self.sources)? })
-            };
-            let Ok(formulas) = self.instances.iter_mut().map(lower).collect::<Result<Vec<_>>>() else {
-                self.ban(clause);
-                return Ok(None);
-            };
-            self.instances
-                .iter_mut()
-                .zip(&formulas)
-                .for_each(|(instance, formula)| _ = instance.checker.add(&instance.model, formula));
-            self.lemmas.push(Lemma { text, clause: clause.clone(), cost, active: false, rounds: 0 });
-        }
-        let mut is_good = !excluded.is_some_and(|(instance, state)| self.instances[instance].checker.holds(id, state));
-        for index in 0..self.instances.len() {
-            if is_good && let Some(state) = self.instances[index].checker.initiation(id)? {
-                self.evidence.add_reachable(index, vec![state]);
-                is_good = false;
-            }
-        }
-        if is_good {
-            self.lemmas[id.0].active = true
-        } else {
-            self.ban(clause)
-        }
-        Ok(is_good.then_some(id))
-    }
-
-    /// A hint is a lemma like any other, if the reachable states admit it.
-    pub fn take_hint(&mut self, text: String, span: Span) -> Result<()> {
-        let mut model = self.instances[0].model.clone();
-        let problem = match model.lower_text(&text, &[], self.sources) {
-            Err(error) => error.message,
-            Ok(expr) if model.ir.level(expr) > Level::State => "it is not about one state".to_owned(),
-            Ok(_) => match self.adopt(text, None, HINT_COST, None)? {
-                None => "an initial state breaks it".to_owned(),
-                Some(lemma) => {
-                    let admits = |instance: &mut Instance| {
-                        instance.states.iter().all(|state| instance.checker.holds(lemma, state))
-                    };
-                    if self.is_goal(lemma) || self.instances.iter_mut().all(admits) {
-                        return Ok(());
-                    }
-                    self.deactivate(lemma);
-                    "a reachable state breaks it".to_owned()
-                }
-            },
-        };
-        let warning = Diagnostic::new(ErrorKind::Spec, format!("this lemma is not used: {problem}")).at(span);
-        (self.observe)(Event::Warning(&warning));
-        Ok(())
-    }
-
-    pub fn penalise(&mut self, lemma: LemmaId, cost: f32) {
-        if let Some(clause) = self.lemmas[lemma.0].clause.clone() {
-            *self.evidence.penalties.entry(clause).or_default() += cost;
-        }
-    }
-
-    fn ban(&mut self, clause: Option<Clause>) {
-        self.evidence.penalties.extend(clause.map(|clause| (clause, f32::INFINITY)));
-    }
-
-    /// Accepts the successors of a CTI as if they were reachable. Returns false if one of them breaks a goal.
-    fn concede(&mut self, instance: usize, broken: LemmaId, cti: &Cti) -> Result<bool> {
-        if !self.lemmas[broken.0].active {
-            return Ok(true);
-        }
-        let (false, Ok(after)) = (self.is_goal(broken), &cti.after) else { return Ok(false) };
-        let states = match self.instances[instance].walker.around(vec![after.clone()], CONCESSION) {
-            Ok(region) => region.states().cloned().collect_vec(),
-            Err(Fault::Error(error)) if error.kind == ErrorKind::Incomplete => return Err(error),
-            Err(_) => return Ok(false),
-        };
-        self.evidence.concede(instance, states.clone());
-        self.retract_refuted(instance, &states, "no candidate supports it");
-        if self.lemmas[broken.0].active {
-            self.ban(self.lemmas[broken.0].clause.clone());
-            self.retract(broken, "it cannot always be evaluated");
-        }
-        Ok(true)
-    }
-
-    /// Explores the given instance and the largest up to `budget` states.
-    pub fn explore(&mut self, budget: usize) -> Result<(), Fault> {
-        self.explored = budget;
-        for index in
-            (0..self.instances.len().min(2)).filter(|&index| self.instances[index].size != Size::Smaller).collect_vec()
-        {
-            let states = match self.instances[index].explore(budget, &mut self.random) {
-                // What goes wrong on the larger instance shows when its CTIs cannot be excluded.
-                Err(Fault::Violation(..)) if index > 0 => continue,
-                states => states?,
-            };
-            self.evidence.add_reachable(index, states.clone());
-            self.retract_refuted(index, &states, "a reachable state breaks it");
-        }
-        Ok(())
-    }
-
-    /// `states` have just joined the evidence.
-    fn retract_refuted(&mut self, instance: usize, states: &[State], why: &str) {
-        for lemma in self.active().into_iter().skip(self.goals) {
-            let is_refuted = match &self.lemmas[lemma.0].clause {
-                Some(clause) => self.evidence.is_refuted_lately(clause),
-                None => !states.iter().all(|state| self.instances[instance].checker.holds(lemma, state)),
-            };
-            if is_refuted {
-                self.retract(lemma, why);
-            }
-        }
-        self.evidence.settle();
-    }
-
-    pub fn retract(&mut self, lemma: LemmaId, why: &str) {
-        (self.observe)(Event::Retracted { name: &self.instances[0].checker.lemma(lemma).name, why });
-        self.deactivate(lemma);
-    }
-
-    pub fn deactivate(&mut self, lemma: LemmaId) {
-        self.lemmas[lemma.0].active = false;
-        for instance in &mut self.instances {
-            instance.support.retain(|node, support| node.0 != lemma && !support.contains(&lemma));
-        }
-    }
-
     /// Moves on to the next language, if there is one.
     pub fn widen(&mut self) -> bool {
-        let Some((language, steps)) = self.ladder.climb(&self.survey, &mut self.evidence.vocabulary) else {
-            return false;
-        };
+        let Some(language) = self.ladder.climb(&mut self.evidence) else { return false };
         let predicates =
             language.families.iter().flat_map(|family| &family.offers).unique_by(|offer| offer.shape).count();
         (self.observe)(Event::Language { mined: language.mined, predicates, literals: language.max_literals });
         self.failures = 0;
-        self.evidence.penalties.values_mut().for_each(|penalty| *penalty /= 4.0);
-        self.evidence.take_back_concessions();
-        self.evidence.learn(&language);
-        self.searcher = Some(Searcher::new(language, steps, &self.evidence.vocabulary));
+        self.evidence.penalties.ease();
         true
     }
 }

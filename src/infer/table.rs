@@ -1,24 +1,21 @@
 //! The truth of predicates on a block of states, one bit a state, for every binding of their holes.
 //!
 //! A variable is bound to a *slot*: the k-th element of its sort in each state. So a set of messages costs as many
-//! slots as it has members, not as many as its type allows. Only leaves go to the evaluator, once for each distinct
-//! value of the state variables that they read; connectives and quantifiers work on whole words.
+//! slots as it has members, not as many as its type allows. Only terms and whole formulas go to the evaluator, once
+//! for each distinct value of the state variables that they read; connectives and quantifiers work on whole words.
 //!
 //! Everything is computed on first use. A predicate that fails to evaluate is neither true nor false.
 
 use std::rc::Rc;
 
-use ahash::{AHashMap, AHashSet};
+use ahash::AHashMap;
 use itertools::Itertools;
 use smallvec::SmallVec;
 
 use super::State;
-use super::slice::{Slice, slice_of};
-use super::vocabulary::{Body, Clause, Literal, ShapeId, SortId, Vocabulary, fill};
-use crate::diagnostic::Sources;
-use crate::eval::Evaluator;
-use crate::model::Model;
-use crate::model::ir::{Env, ExprId, Level, LocalId};
+use super::reader::Reader;
+use super::vocabulary::{Body, Clause, Literal, Relation, ShapeId, SortId, Vocabulary};
+
 use crate::value::Value;
 
 /// A slot for each of some variables.
@@ -29,97 +26,6 @@ const MAX_SLOTS: usize = 128;
 
 /// In a block up to this size, a whole table is cheaper than single bits.
 const SMALL_BLOCK: usize = 256;
-
-struct Leaf {
-    expr: ExprId,
-    holes: Vec<LocalId>,
-    /// The state variables that it reads.
-    reads: Vec<usize>,
-}
-
-/// The vocabulary's texts, lowered for one instance.
-pub struct Reader {
-    model: Model,
-    evaluator: Evaluator,
-    sorts: Vec<Option<Leaf>>,
-    leaves: Vec<Option<Leaf>>,
-    holes: Vec<LocalId>,
-    /// The leaves that have failed to evaluate somewhere.
-    pub partial: AHashSet<ShapeId>,
-    env: Env,
-}
-
-impl Reader {
-    pub fn new(model: &Model) -> Reader {
-        let (sorts, leaves, holes, env) = Default::default();
-        Reader {
-            model: model.clone(),
-            evaluator: Evaluator::new(model),
-            sorts,
-            leaves,
-            holes,
-            partial: AHashSet::new(),
-            env,
-        }
-    }
-
-    /// Lowers the new sorts, and the leaves among `shapes`. A text that the root module cannot express is never true or
-    /// false.
-    pub fn catch_up(&mut self, vocabulary: &Vocabulary, shapes: &[ShapeId]) {
-        let name = |hole: u8| format!("endive_hole_{hole}");
-        let mut lower = |text: &str, holes: usize| {
-            while self.holes.len() < holes {
-                self.holes.push(self.model.new_local(&name(self.holes.len() as u8)));
-            }
-            let holes = self.holes[..holes].to_vec();
-            let expr = self.model.lower_text(&fill(text, name), &holes, &mut Sources::default()).ok()?;
-            (self.model.ir.level(expr) <= Level::State).then_some(Leaf { expr, holes, reads: Vec::new() })
-        };
-        for sort in &vocabulary.sorts()[self.sorts.len()..] {
-            let filtered = |filter| format!("{{endive_item \\in {} : {}}}", sort.set, fill(filter, |_| "endive_item"));
-            self.sorts.push(lower(&sort.filter.as_deref().map_or(sort.set.clone(), filtered), 0));
-        }
-        self.leaves.resize_with(vocabulary.shapes().len(), || None);
-        for &id in shapes {
-            let shape = vocabulary.shape(id);
-            self.leaves[id.0 as usize] = shape.text().and_then(|text| lower(&text, shape.holes.len()));
-        }
-        self.evaluator = Evaluator::new(&self.model);
-        for slot in self.sorts.iter_mut().chain(&mut self.leaves) {
-            let Some(leaf) = slot else { continue };
-            let uses = self.evaluator.uses(leaf.expr);
-            leaf.reads = uses.variables.clone();
-            if uses.impure {
-                *slot = None;
-            }
-        }
-    }
-
-    /// The state variables that these sorts depend on.
-    pub fn slice_of_sorts(&self, sorts: &[SortId]) -> Slice {
-        sorts.iter().flat_map(|sort| &self.sorts[sort.0 as usize]).fold(0, |all, leaf| all | slice_of(&leaf.reads))
-    }
-
-    pub fn slice_of_shape(&self, id: ShapeId, vocabulary: &Vocabulary) -> Slice {
-        match &vocabulary.shape(id).body {
-            Body::Any(over, literals) => literals.iter().fold(self.slice_of_sorts(over.as_slice()), |all, literal| {
-                all | self.slice_of_shape(literal.shape, vocabulary)
-            }),
-            _ => self.leaves[id.0 as usize].as_ref().map_or(0, |leaf| slice_of(&leaf.reads)),
-        }
-    }
-
-    fn read(&mut self, shape: ShapeId, args: impl Iterator<Item = Value>, state: &[Value]) -> Option<bool> {
-        let leaf = self.leaves[shape.0 as usize].as_ref()?;
-        self.env.clear();
-        self.env.extend(leaf.holes.iter().copied().zip(args));
-        let truth = self.evaluator.holds(leaf.expr, &self.env, state, &[]).ok();
-        if truth.is_none() {
-            self.partial.insert(shape);
-        }
-        truth
-    }
-}
 
 /// The elements of a sort in each state.
 struct Slots {
@@ -135,22 +41,55 @@ struct Groups {
     first: Vec<u32>,
 }
 
+/// The values of a term, for each binding of its holes. They are computed for one group of states at a time.
+struct Values {
+    groups: Rc<Groups>,
+    strides: Strides,
+    /// For each group, where it starts in `values`.
+    starts: Vec<Option<u32>>,
+    /// `UNSET` where the term has none.
+    values: Vec<Value>,
+}
+
+impl Values {
+    #[inline]
+    fn get(&self, offset: usize, state: usize) -> Option<Value> {
+        let start = self.starts[self.groups.of_state[state] as usize]?;
+        Some(self.values[start as usize + offset]).filter(|&value| value != Value::UNSET)
+    }
+}
+
+/// How far apart the entries for two slots of each hole lie.
+struct Strides(SmallVec<[usize; 8]>);
+
+impl Strides {
+    fn new(counts: &[usize], entry: usize) -> Strides {
+        Strides((1..=counts.len()).map(|next| counts[next..].iter().product::<usize>() * entry).collect())
+    }
+
+    #[inline]
+    fn offset(&self, literal: &Literal, binding: &[u32]) -> usize {
+        self.of(literal.args.iter().map(|&arg| binding[arg as usize]))
+    }
+
+    #[inline]
+    fn of(&self, slots: impl Iterator<Item = u32>) -> usize {
+        slots.zip(&self.0).map(|(slot, stride)| slot as usize * stride).sum()
+    }
+}
+
 /// A column for each binding of a shape's holes. Bits of states in which a slot is empty mean nothing.
 pub struct Table {
-    strides: SmallVec<[usize; 8]>,
+    strides: Strides,
     truth: Vec<u64>,
     /// Empty if the predicate evaluates everywhere.
     failure: Vec<u64>,
 }
 
 impl Table {
-    fn start(&self, literal: &Literal, binding: &[u32]) -> usize {
-        literal.args.iter().zip(&self.strides).map(|(&arg, stride)| binding[arg as usize] as usize * stride).sum()
-    }
-
     /// Clears the states in which `literal` is true.
     pub fn remove_true(&self, literal: &Literal, binding: &[u32], states: &mut [u64]) {
-        let start = self.start(literal, binding);
+        let start = self.strides.offset(literal, binding);
         let truth = &self.truth[start..start + states.len()];
         if literal.positive {
             states.iter_mut().zip(truth).for_each(|(state, truth)| *state &= !truth);
@@ -164,6 +103,44 @@ impl Table {
                 .for_each(|((state, truth), fails)| *state &= truth | fails);
         }
     }
+}
+
+fn find_binding<T>(
+    slots: &[Rc<Slots>],
+    count: usize,
+    mut visit: impl FnMut(&[u32], &mut [u64]) -> Option<T>,
+) -> Option<T> {
+    let (counts, words) = (slots.iter().map(|slots| slots.count).collect_vec(), count.div_ceil(64));
+    let (mut binding, mut states) = (Binding::from_elem(0, slots.len()), vec![0; words]);
+    let mut more = !counts.contains(&0) && words > 0;
+    while more {
+        states.fill(!0);
+        states[words - 1] >>= words * 64 - count;
+        for (slots, &slot) in slots.iter().zip(&binding) {
+            states.iter_mut().zip(&slots.filled[slot as usize * words..]).for_each(|(state, filled)| *state &= filled);
+        }
+        if let Some(found) = visit(&binding, &mut states) {
+            return Some(found);
+        }
+        more = advance(&mut binding, &counts);
+    }
+    None
+}
+
+/// What the slots of a binding hold in a state in which all are filled.
+fn arguments(slots: &[Rc<Slots>], binding: &[u32], state: usize) -> impl Iterator<Item = Value> {
+    (0..slots.len()).map(move |hole| slots[hole].elements[state][binding[hole] as usize])
+}
+
+/// The truth of a relation under one binding, in each state in which its terms have been computed.
+fn related(
+    terms: &AHashMap<ShapeId, Values>,
+    (relation, sides): &(Relation, [Literal; 2]),
+    binding: &[u32],
+) -> impl Fn(usize) -> Option<bool> {
+    let [(left, left_at), (right, right_at)] =
+        sides.each_ref().map(|side| (&terms[&side.shape], terms[&side.shape].strides.offset(side, binding)));
+    move |state| relation.holds(left.get(left_at, state)?, right.get(right_at, state)?).ok()
 }
 
 /// Steps through all bindings, the last variable fastest. Returns false after the last.
@@ -193,7 +170,8 @@ pub struct Block {
     slots: Vec<Option<Rc<Slots>>>,
     groups: AHashMap<Vec<usize>, Rc<Groups>>,
     tables: Vec<Option<Rc<Table>>>,
-    /// Words held by the tables.
+    terms: AHashMap<ShapeId, Values>,
+    /// Words held by the tables and the terms.
     pub size: usize,
 }
 
@@ -224,11 +202,7 @@ impl BlockView<'_> {
         if let Some(Some(known)) = self.block.slots.get(sort.0 as usize) {
             return known.clone();
         }
-        let Reader { sorts, evaluator, .. } = &mut *self.reader;
-        let elements = |state: &State| {
-            let set = evaluator.value(sorts[sort.0 as usize].as_ref()?.expr, &Env::new(), state, &[]).ok()?;
-            set.elements().ok().map(|all| &all[..all.len().min(MAX_SLOTS)])
-        };
+        let elements = |state: &State| self.reader.elements(sort, state).map(|all| &all[..all.len().min(MAX_SLOTS)]);
         let elements = self.block.states.iter().map(elements).map(Option::unwrap_or_default).collect_vec();
         let count = elements.iter().map(|all| all.len()).max().unwrap_or(0);
         let mut filled = vec![0; count * self.words];
@@ -247,29 +221,27 @@ impl BlockView<'_> {
     pub fn find_binding<T>(
         &mut self,
         sorts: &[SortId],
-        mut visit: impl FnMut(&[u32], &mut [u64]) -> Option<T>,
+        visit: impl FnMut(&[u32], &mut [u64]) -> Option<T>,
     ) -> Option<T> {
-        let (slots, counts) = (sorts.iter().map(|&sort| self.slots(sort)).collect_vec(), self.counts(sorts));
-        let (mut binding, mut states) = (Binding::from_elem(0, sorts.len()), vec![0; self.words]);
-        let mut more = !counts.contains(&0) && self.words > 0;
-        while more {
-            states.fill(!0);
-            states[self.words - 1] >>= self.words * 64 - self.block.states.len();
-            for (slots, &slot) in slots.iter().zip(&binding) {
-                states
-                    .iter_mut()
-                    .zip(&slots.filled[slot as usize * self.words..])
-                    .for_each(|(state, filled)| *state &= filled);
-            }
-            if let Some(found) = visit(&binding, &mut states) {
-                return Some(found);
-            }
-            more = advance(&mut binding, &counts);
-        }
-        None
+        find_binding(&self.slots_of(sorts), self.block.states.len(), visit)
     }
 
-    fn groups(&mut self, variables: Vec<usize>) -> Rc<Groups> {
+    /// The bindings of a shape, or of the part of it that has the most.
+    pub fn most_bindings(&mut self, id: ShapeId) -> usize {
+        let own = self.counts(&self.vocabulary.shape(id).holes).into_iter().fold(1, usize::saturating_mul);
+        self.vocabulary.parts(id).iter().fold(own, |most, part| most.max(self.most_bindings(part.shape)))
+    }
+
+    fn slots_of(&mut self, sorts: &[SortId]) -> SmallVec<[Rc<Slots>; 8]> {
+        sorts.iter().map(|&sort| self.slots(sort)).collect()
+    }
+
+    /// The states that a shape cannot tell apart.
+    fn groups(&mut self, id: ShapeId) -> Rc<Groups> {
+        let of_holes = self.reader.reads_of_sorts(&self.vocabulary.shape(id).holes);
+        let variables = self.reader.reads_of_shape(id, self.vocabulary).into_iter().chain(of_holes);
+        let variables = variables.sorted().dedup().collect();
+
         let states = &self.block.states;
         let grouped = |variables: &Vec<usize>| {
             let (mut numbers, mut first) = (AHashMap::new(), Vec::new());
@@ -301,12 +273,13 @@ impl BlockView<'_> {
         }
         let shape = self.vocabulary.shape(id);
         let counts = self.counts(&shape.holes);
-        let strides = (1..=counts.len()).map(|next| counts[next..].iter().product::<usize>() * self.words).collect();
+        let strides = Strides::new(&counts, self.words);
+
         let size = counts.iter().product::<usize>() * self.words;
         let mut table = Table { strides, truth: vec![0; size], failure: vec![0; size] };
         match &shape.body {
             Body::Any(over, literals) => self.combine(&mut table, &counts, *over, literals),
-            _ => self.evaluate(&mut table, &counts, id),
+            _ => self.evaluate(&mut table, id),
         }
         if table.failure.iter().all(|&word| word == 0) {
             table.failure = Vec::new();
@@ -316,22 +289,55 @@ impl BlockView<'_> {
         self.block.tables[id.0 as usize].insert(Rc::new(table)).clone()
     }
 
-    fn evaluate(&mut self, table: &mut Table, counts: &[usize], id: ShapeId) {
-        let holes = &self.vocabulary.shape(id).holes;
-        let slots = holes.iter().map(|&sort| self.slots(sort)).collect_vec();
-        let leaves =
-            holes.iter().map(|sort| &self.reader.sorts[sort.0 as usize]).chain([&self.reader.leaves[id.0 as usize]]);
-        let groups = self.groups(leaves.flatten().flat_map(|leaf| &leaf.reads).copied().sorted().dedup().collect());
+    /// Computes a term in these states, unless that is done.
+    fn compute(&mut self, term: ShapeId, states: &[u32]) {
+        let holes = &self.vocabulary.shape(term).holes;
+        let is_done = |own: &Values| {
+            states.iter().all(|&state| own.starts[own.groups.of_state[state as usize] as usize].is_some())
+        };
+        if self.block.terms.get(&term).is_some_and(is_done) {
+            return;
+        }
+        let (slots, counts) = (self.slots_of(holes), self.counts(holes));
+        let mut own = self.block.terms.remove(&term).unwrap_or_else(|| {
+            let groups = self.groups(term);
+            self.block.size += groups.first.len();
+            Values { starts: vec![None; groups.first.len()], groups, strides: Strides::new(&counts, 1), values: vec![] }
+        });
+        let known = own.values.len();
+        for &state in states {
+            own.starts[own.groups.of_state[state as usize] as usize].get_or_insert_with(|| {
+                let (start, state) = (own.values.len(), state as usize);
+                own.values.resize(start + counts.iter().product::<usize>(), Value::UNSET);
+                let filled: SmallVec<[usize; 8]> = slots.iter().map(|slots| slots.elements[state].len()).collect();
+                each_binding(&filled, |binding| {
+                    let value = self.reader.value(term, arguments(&slots, binding, state), &self.block.states[state]);
+                    own.values[start + own.strides.of(binding.iter().copied())] = value.unwrap_or(Value::UNSET);
+                });
+                start as u32
+            });
+        }
+        self.block.size += (own.values.len() - known) / 2;
+        self.block.terms.insert(term, own);
+    }
+
+    fn evaluate(&mut self, table: &mut Table, id: ShapeId) {
+        let slots = self.slots_of(&self.vocabulary.shape(id).holes);
+        let groups = self.groups(id);
+        self.vocabulary.parts(id).iter().for_each(|term| self.compute(term.shape, &groups.first));
+        let relation = self.vocabulary.as_relation(id);
         let (mut outcomes, mut start) = (Vec::new(), 0);
-        each_binding(counts, |binding| {
+        find_binding(&slots, self.block.states.len(), |binding, filled| {
+            let related = relation.map(|relation| related(&self.block.terms, relation, binding));
             // Bit 0 is truth and bit 1 is failure.
             let outcome = |&state: &u32| {
-                let args =
-                    slots.iter().zip(binding).map(|(slots, &slot)| slots.elements[state as usize].get(slot as usize));
-                if args.clone().any(|arg| arg.is_none()) {
-                    return 0;
-                }
-                self.reader.read(id, args.flatten().copied(), &self.block.states[state as usize]).map_or(2, u8::from)
+                let state = state as usize;
+                let truth = match &related {
+                    _ if filled[state / 64] >> (state % 64) & 1 == 0 => return 0,
+                    Some(related) => related(state),
+                    None => self.reader.truth(id, arguments(&slots, binding, state), &self.block.states[state]),
+                };
+                truth.map_or(2, u8::from)
             };
             outcomes.clear();
             outcomes.extend(groups.first.iter().map(outcome));
@@ -346,7 +352,11 @@ impl BlockView<'_> {
                 }
             }
             start += self.words;
+            None::<()>
         });
+        if table.failure.iter().any(|&word| word != 0) {
+            self.reader.partial.insert(id);
+        }
     }
 
     fn combine(&mut self, table: &mut Table, counts: &[usize], over: Option<SortId>, literals: &[Literal]) {
@@ -364,7 +374,7 @@ impl BlockView<'_> {
                     None => open.fill(!0),
                 }
                 for (literal, part) in literals.iter().zip(&parts) {
-                    if let Some(failing) = part.failure.get(part.start(literal, &binding)..) {
+                    if let Some(failing) = part.failure.get(part.strides.offset(literal, &binding)..) {
                         failure
                             .iter_mut()
                             .zip(&open)
@@ -401,21 +411,28 @@ impl BlockView<'_> {
         self.slots(sort).elements[state].len()
     }
 
+    fn atom(&mut self, id: ShapeId, binding: &[u32], state: usize) -> Option<bool> {
+        if let Some(relation) = self.vocabulary.as_relation(id) {
+            relation.1.iter().for_each(|term| self.compute(term.shape, &[state as u32]));
+            return related(&self.block.terms, relation, binding)(state);
+        }
+        let slots = self.slots_of(&self.vocabulary.shape(id).holes);
+        self.reader.truth(id, arguments(&slots, binding, state), &self.block.states[state])
+    }
+
     /// The truth of one literal in one state, without filling in a table.
     pub fn truth(&mut self, literal: &Literal, binding: &[u32], state: usize) -> Option<bool> {
         if let Some(table) = self.cached(literal.shape) {
-            let (word, bit) = (table.start(literal, binding) + state / 64, 1 << (state % 64));
+            let (word, bit) = (table.strides.offset(literal, binding) + state / 64, 1 << (state % 64));
             let fails = table.failure.get(word).is_some_and(|failure| failure & bit != 0);
             return (!fails).then(|| (table.truth[word] & bit != 0) == literal.positive);
         }
         let shape = self.vocabulary.shape(literal.shape);
         let mut inner: Binding = literal.args.iter().map(|&arg| binding[arg as usize]).collect();
         let Body::Any(over, literals) = &shape.body else {
-            let value = |(&sort, &slot): (&SortId, &u32)| self.slots(sort).elements[state][slot as usize];
-            let args: SmallVec<[Value; 8]> = shape.holes.iter().zip(&inner).map(value).collect();
-            return Some(
-                self.reader.read(literal.shape, args.into_iter(), &self.block.states[state])? == literal.positive,
-            );
+            let truth = self.atom(literal.shape, &inner, state);
+            self.reader.partial.extend(truth.is_none().then_some(literal.shape));
+            return Some(truth? == literal.positive);
         };
         if self.block.states.len() <= SMALL_BLOCK {
             self.prepare(literal.shape);

@@ -6,7 +6,7 @@
 use itertools::Itertools;
 
 use super::evidence::{Evidence, Refutation};
-use super::slice::Slice;
+use super::slice::{Slice, slice_of};
 use super::table::{Binding, BlockView, each_binding};
 use super::vocabulary::{Body, Language, Literal, Offer, SortId, Vocabulary, fill, hole, placements};
 
@@ -39,7 +39,7 @@ impl Template {
         let families = language.families.iter().filter(|family| has_room(&family.variables));
         let offers = families.flat_map(|family| &family.offers).sorted_by(|a, b| a.cost.total_cmp(&b.cost));
         let placed = offers.unique_by(|offer| offer.shape).flat_map(|offer| {
-            let reads = evidence.reader().slice_of_shape(offer.shape, vocabulary);
+            let reads = slice_of(&evidence.reader().reads_of_shape(offer.shape, vocabulary));
             let literal = |args| Literal { shape: offer.shape, args, positive: true };
             let all = placements(&vocabulary.shape(offer.shape).holes, &sorts).into_iter().map(literal);
             all.unique_by(|literal| sides(literal, vocabulary).ok_or(literal.args.clone()))

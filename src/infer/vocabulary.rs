@@ -7,6 +7,9 @@ use ahash::AHashMap;
 use itertools::Itertools;
 use smallvec::SmallVec;
 
+use crate::diagnostic::Result;
+use crate::value::Value;
+
 /// A variable's number: in a clause, a template or a draft, or among the holes of a shape.
 pub type Variable = u8;
 pub type Variables = SmallVec<[Variable; 8]>;
@@ -114,6 +117,40 @@ impl Shape {
             Body::Any(..) => None,
         }
     }
+
+    /// The sort that it quantifies over.
+    pub fn bound(&self) -> Option<SortId> {
+        if let Body::Any(over, _) = self.body { over } else { None }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Relation {
+    Equal,
+    Less,
+    In,
+    Subset,
+}
+
+impl Relation {
+    fn symbol(self) -> &'static str {
+        match self {
+            Relation::Equal => "=",
+            Relation::Less => "<",
+            Relation::In => "\\in",
+            Relation::Subset => "\\subseteq",
+        }
+    }
+
+    #[inline]
+    pub fn holds(self, left: Value, right: Value) -> Result<bool> {
+        match self {
+            Relation::Equal => left.equals(right),
+            Relation::Less => Ok(left.as_int()? < right.as_int()?),
+            Relation::In => right.contains(left),
+            Relation::Subset => left.is_subset_of(right),
+        }
+    }
 }
 
 /// `\A` over the variables, of a disjunction.
@@ -146,6 +183,8 @@ pub struct Vocabulary {
     sorts: Vec<Sort>,
     shapes: Vec<Shape>,
     known: AHashMap<Shape, ShapeId>,
+    /// The atoms that are known to relate two terms. A term is stored as an atom is.
+    relations: AHashMap<ShapeId, (Relation, [Literal; 2])>,
 }
 
 /// The builders take the sorts of the variables in scope, and return a literal over those variables.
@@ -187,6 +226,30 @@ impl Vocabulary {
         let mut args = Variables::new();
         let text = fill(text, |variable| hole(number(&mut args, variable)));
         self.intern(scope, args, Body::Atom(text))
+    }
+
+    /// An atom that is computed from its terms, which are far fewer than the atoms.
+    pub fn relation(&mut self, scope: &[SortId], left: &str, relation: Relation, right: &str) -> Literal {
+        let known = self.shapes.len();
+        let literal = self.atom(scope, &format!("{left} {} {right}", relation.symbol()));
+        if self.shapes.len() > known {
+            let mut holes = literal.args.clone();
+            let terms = [left, right].map(|term| self.atom(scope, term).renamed(|old| number(&mut holes, old)));
+            self.relations.insert(literal.shape, (relation, terms));
+        }
+        literal
+    }
+
+    pub fn as_relation(&self, id: ShapeId) -> Option<&(Relation, [Literal; 2])> {
+        self.relations.get(&id)
+    }
+
+    /// What a shape is computed from. There is nothing for a leaf.
+    pub fn parts(&self, id: ShapeId) -> &[Literal] {
+        match &self.shape(id).body {
+            Body::Any(_, parts) => parts,
+            _ => self.as_relation(id).map_or(&[], |(_, terms)| terms),
+        }
     }
 
     /// `variable \in set`, for a subset of the variable's sort.
@@ -256,6 +319,23 @@ pub struct Language {
     pub max_cost: f32,
     /// Are there predicates from outside the user's grammar?
     pub mined: bool,
+}
+
+impl Language {
+    /// With room for these clauses, which may come from the local languages that go with a mined one.
+    pub fn including(&self, clauses: &[&Clause]) -> Language {
+        let mut language = self.clone();
+        for clause in clauses.iter().filter(|_| self.mined) {
+            language.max_literals = language.max_literals.max(clause.literals.len());
+            let offers = &mut language.families[0].offers;
+            for literal in &clause.literals {
+                if offers.iter().all(|offer| offer.shape != literal.shape) {
+                    offers.push(Offer::new(literal.shape, 1.0));
+                }
+            }
+        }
+        language
+    }
 }
 
 /// Every selection of at most `most` of `variables`, each sorted, the shorter first.

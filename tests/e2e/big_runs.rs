@@ -8,7 +8,7 @@ use std::time::Duration;
 use rand::{RngExt, SeedableRng};
 use serde_json::{Value as Json, json};
 
-use crate::support::{Folder, in_repo};
+use crate::support::{Folder, in_repo, signal};
 
 /// 40,000 states, which keep leading back to old ones. Each `.cfg` asks something else of them.
 const WHEELS: &str = r"
@@ -73,10 +73,6 @@ fn await_checkpoints(folder: &Folder, count: usize, child: &mut Child) {
         assert!(child.try_wait().unwrap().is_none(), "the run ended without a checkpoint");
         std::thread::sleep(Duration::from_millis(1));
     }
-}
-
-fn signal(child: &Child, name: &str) {
-    assert!(Command::new("kill").args([name, &child.id().to_string()]).status().unwrap().success());
 }
 
 /// Leaves a checkpoint from early in the run.

@@ -1,8 +1,11 @@
 //! `endive infer`
 
+use std::io::{BufRead, BufReader};
+use std::process::Stdio;
+
 use serde_json::{Value as Json, json};
 
-use crate::support::{Folder, in_repo};
+use crate::support::{Folder, in_repo, signal};
 
 const LOCK: &str = r"
 CONSTANT Node
@@ -160,6 +163,66 @@ fn hints_are_checked_and_never_assumed() {
 #[test]
 fn a_timeout_is_incomplete() {
     assert_eq!(protocol("Paxos").run(&["Paxos.tla", "--timeout", "0"]).exit, 3);
+}
+
+#[test]
+fn ctrl_c_saves_the_lemmas_so_far_and_the_next_run_starts_from_them() {
+    let folder = protocol("Paxos");
+    let mut command = folder.command(&["Paxos.tla", "--json"]);
+    let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut progress = BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap);
+    let first = progress.find(|line| line.contains(" eliminates ")).unwrap();
+    signal(&child, "-INT");
+    progress.for_each(drop);
+    let (output, lemma) = (child.wait_with_output().unwrap(), first.split_once(": ").unwrap().1);
+    let answer: Json = serde_json::from_slice(&output.stdout).unwrap();
+    assert_eq!((output.status.code(), &answer["result"]), (Some(3), &json!("incomplete")));
+    assert!(folder.read("Paxos_Hints.txt").contains(&format!("LEMMA {lemma}\n")));
+
+    folder.write("g.txt", "TEMPLATE\n  decided = {}\n");
+    let again = folder.run(&["Paxos.tla", "--grammar", "g.txt", "--only-grammar"]);
+    assert!(again.err.contains("Paxos_Hints.txt") && !again.err.contains("not used"), "{}", again.err);
+}
+
+#[test]
+fn the_users_larger_instance_can_show_that_safety_leans_on_the_size() {
+    let spec = LOCK.replace("Take(n) == free /\\", "Take(n) == (free \\/ Cardinality(Node) > 4) /\\");
+    let folder = Folder::with_spec(&spec, CONFIG);
+    assert_solved(&folder.json(&["Test.tla"]));
+    folder.write("Five.cfg", &CONFIG.replace("n2", "n2, n3, n4, n5"));
+    let answer = folder.json(&["Test.tla", "--larger", "Five.cfg"]);
+    assert_eq!((&answer["result"], &answer["larger_instance"]), (&json!("inductive"), &json!("fails")));
+}
+
+#[test]
+fn the_solver_refutes_a_lemma_that_no_walk_could() {
+    let spec = r"
+        VARIABLES turn, dials, open, alarm
+        TypeOK == turn \in 0..12 /\ dials \in [1..12 -> 0..5] /\ open \in BOOLEAN /\ alarm \in BOOLEAN
+        Init == turn = 0 /\ dials = [i \in 1..12 |-> 0] /\ open = FALSE /\ alarm = FALSE
+        Dial == /\ turn < 12 /\ turn' = turn + 1 /\ UNCHANGED <<open, alarm>>
+                /\ \E digit \in 0..5 : dials' = [dials EXCEPT ![turn + 1] = digit]
+        Open == (\A i \in 1..12 : dials[i] = ((i * i) % 5) + 1) /\ open' = TRUE /\ UNCHANGED <<turn, dials, alarm>>
+        Ring == open /\ turn = 0 /\ alarm' = TRUE /\ UNCHANGED <<turn, dials, open>>
+        Next == Dial \/ Open \/ Ring
+        Quiet == ~alarm";
+    let folder = Folder::with_spec(spec, "INIT Init NEXT Next INVARIANT Quiet");
+    folder.write("g.txt", "TEMPLATE\n  open\n");
+    let run = folder.run(&["Test.tla", "--grammar", "g.txt", "--only-grammar"]);
+    assert!(run.exit == 5 && run.err.contains("L1 is retracted: a reachable state breaks it"), "{}", run.err);
+}
+
+#[test]
+fn mines_the_floor_of_an_index() {
+    let spec = r"
+        VARIABLES next, sent
+        TypeOK == next \in Nat /\ sent \in Nat
+        Init == next = 1 /\ sent = 0
+        Next == \/ next < 3 /\ next' = next + 1 /\ UNCHANGED sent
+                \/ sent' = next - 1 /\ UNCHANGED next
+                \/ sent' = 3 /\ UNCHANGED next";
+    let answer = Folder::with_spec(spec, "INIT Init NEXT Next INVARIANT TypeOK").json(&["Test.tla"]);
+    assert_eq!(answer["lemmas"], json!(["next >= 1"]));
 }
 
 #[test]

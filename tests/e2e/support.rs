@@ -1,7 +1,7 @@
 //! Runs the binary on files in a scratch folder.
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Child, Command};
 
 use serde_json::Value as Json;
 
@@ -20,6 +20,10 @@ impl Run {
 /// A path in the repository.
 pub fn in_repo(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+pub fn signal(child: &Child, name: &str) {
+    assert!(Command::new("kill").args([name, &child.id().to_string()]).status().unwrap().success());
 }
 
 pub struct Folder(tempfile::TempDir);

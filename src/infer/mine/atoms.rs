@@ -7,6 +7,7 @@ use itertools::Itertools;
 use super::places::{Kind, Place};
 use super::survey::{Constant, Range, Role, Survey};
 use super::terms::{Guard, Term, Terms, choices, guards_of, mask_of};
+use crate::infer::vocabulary::Relation::{self, Equal, In, Less, Subset};
 use crate::infer::vocabulary::{Literal, SortId, Vocabulary};
 use crate::value::Value;
 
@@ -78,10 +79,14 @@ impl<'a> Atoms<'a> {
         mask_of(terms) + 1 == 1 << self.scope.len() && weight <= self.limit && !terms.iter().all(|term| term.constant)
     }
 
-    fn add(&mut self, terms: &[&Term], weight: f32, text: impl FnOnce() -> String) {
+    fn relate(&mut self, terms: &[&Term], weight: f32, left: &str, relation: Relation, right: &str) {
+        self.add(terms, weight, |vocabulary, sorts| vocabulary.relation(sorts, left, relation, right));
+    }
+
+    fn add(&mut self, terms: &[&Term], weight: f32, make: impl FnOnce(&mut Vocabulary, &[SortId]) -> Literal) {
         let weight = weight + terms.iter().map(|term| term.weight).sum::<f32>();
         if self.is_wanted(terms, weight) {
-            let literal = self.vocabulary.atom(&self.sorts, &text());
+            let literal = make(self.vocabulary, &self.sorts);
             let literal = self.guarded(&self.sorts.clone(), terms, literal);
             let defines =
                 terms.iter().all(|term| term.place.is_scalar()) && terms.iter().any(|term| term.variable.is_some());
@@ -107,13 +112,13 @@ impl<'a> Atoms<'a> {
     fn tests(&mut self, term: &Term) {
         let (text, place) = (&term.text, &term.place);
         if place.kind == Kind::Boolean {
-            return self.add(&[term], 0.0, || text.clone());
+            return self.add(&[term], 0.0, |vocabulary, sorts| vocabulary.atom(sorts, text));
         }
         if place.element.is_some() && term.variable.is_none() {
-            self.add(&[term], 0.05, || format!("{text} = {{}}"));
+            self.relate(&[term], 0.05, text, Equal, "{}");
         }
         if place.mapping.as_ref().is_some_and(|mapping| mapping.sequence) {
-            self.add(&[term], 0.05, || format!("{text} = <<>>"));
+            self.relate(&[term], 0.05, text, Equal, "<<>>");
         }
         let constants = self.constants(place);
         if term.text.contains(" + ") || term.text.contains(" - ") {
@@ -131,13 +136,23 @@ impl<'a> Atoms<'a> {
                 Kind::Number => 0.5,
                 _ => 0.0,
             };
-            self.add(&[term], weight, || format!("{text} = {}", constant.text));
+            self.relate(&[term], weight, text, Equal, &constant.text);
             let beyond =
                 |side| place.values.is_empty() || place.values.iter().any(|value| value.cmp(&constant.value) == side);
             if place.kind == Kind::Number && beyond(std::cmp::Ordering::Less) && beyond(std::cmp::Ordering::Greater) {
-                self.add(&[term], weight + 0.1, || format!("{text} < {}", constant.text));
-                self.add(&[term], weight + 0.1, || format!("{text} > {}", constant.text));
+                self.relate(&[term], weight + 0.1, text, Less, &constant.text);
+                self.add(&[term], weight + 0.1, |vocabulary, sorts| {
+                    vocabulary.atom(sorts, &format!("{text} > {}", constant.text))
+                });
             }
+        }
+        // A floor that the type does not state, such as that of an index.
+        if let (Kind::Number, None, Some(least)) = (place.kind, term.variable, place.values.iter().min())
+            && let Some(floor) = constants.iter().find(|constant| constant.value == *least)
+            && least.as_int().is_ok_and(|least| least > 0)
+            && self.survey.domain_of(place.of).is_none()
+        {
+            self.relate(&[term], 0.0, text, Less, &floor.text);
         }
         // Pairs of a few options, and runs of many, in the order in which the spec names them.
         let groups = match constants.len() {
@@ -147,9 +162,8 @@ impl<'a> Atoms<'a> {
             count => (2..count - 1).flat_map(|size| constants.windows(size)).map(<[_]>::to_vec).collect(),
         };
         for group in groups {
-            self.add(&[term], 0.3, || {
-                format!("{text} \\in {{{}}}", group.iter().map(|constant| &constant.text).join(", "))
-            });
+            let set = format!("{{{}}}", group.iter().map(|constant| &constant.text).join(", "));
+            self.relate(&[term], 0.3, text, In, &set);
         }
     }
 
@@ -162,7 +176,7 @@ impl<'a> Atoms<'a> {
             return;
         }
         let is_fixed = |term: &Term| term.place.values.len() == 1 && !term.constant;
-        let (left, right) = (&a.text, &b.text);
+
         let holds_records = |term: &Term| {
             term.place.element.as_ref().is_some_and(|element| !element.fields.is_empty() && !element.is_tuple())
         };
@@ -187,14 +201,13 @@ impl<'a> Atoms<'a> {
         } else {
             0.2
         };
-        self.add(&[a, b], weight, || {
-            if a.variable.is_some() { format!("{right} = {left}") } else { format!("{left} = {right}") }
-        });
+        let (left, right) = if a.variable.is_some() { (b, a) } else { (a, b) };
+        self.relate(&[a, b], weight, &left.text, Equal, &right.text);
         for (low, high) in [(a, b), (b, a)] {
             if (a.place.kind, b.place.kind) == (Kind::Number, Kind::Number) {
-                self.add(&[a, b], 0.05, || format!("{} < {}", low.text, high.text));
+                self.relate(&[a, b], 0.05, &low.text, Less, &high.text);
             } else if a.place.element.is_some() {
-                self.add(&[a, b], 0.3, || format!("{} \\subseteq {}", low.text, high.text));
+                self.relate(&[a, b], 0.3, &low.text, Subset, &high.text);
             }
         }
     }
@@ -216,9 +229,13 @@ impl<'a> Atoms<'a> {
                     }
                 }
                 _ if set.constant && member.place.is_scalar() => {}
-                _ => self.add(&[member, set], (member.nested_weight() - member.weight) / 2.0, || {
-                    format!("{} \\in {}", member.text, set.text)
-                }),
+                _ => self.relate(
+                    &[member, set],
+                    (member.nested_weight() - member.weight) / 2.0,
+                    &member.text,
+                    In,
+                    &set.text,
+                ),
             }
         }
         if element.is_tuple() {
@@ -231,8 +248,9 @@ impl<'a> Atoms<'a> {
                 .collect_vec();
             for (parts, weight) in choices(&lists, self.limit - set.weight) {
                 let weight = weight - parts.iter().map(|part| part.weight).sum::<f32>();
-                self.add(&[&parts[..], &[set]].concat(), weight, || {
-                    format!("<<{}>> \\in {}", parts.iter().map(|part| &part.text).join(", "), set.text)
+                self.add(&[&parts[..], &[set]].concat(), weight, |vocabulary, sorts| {
+                    let tuple = format!("<<{}>>", parts.iter().map(|part| &part.text).join(", "));
+                    vocabulary.relation(sorts, &tuple, In, &set.text)
                 });
             }
         }
@@ -304,7 +322,7 @@ impl<'a> Atoms<'a> {
                     match term.text.as_str() {
                         "TRUE" => self.vocabulary.atom(&sorts, &field),
                         "FALSE" => self.vocabulary.atom(&sorts, &field).negated(),
-                        value => self.vocabulary.atom(&sorts, &format!("{field} = {value}")),
+                        value => self.vocabulary.relation(&sorts, &field, Equal, value),
                     }
                 };
                 let equations = equations.iter().map(equation).collect_vec();

@@ -9,11 +9,14 @@ use itertools::Itertools;
 use super::places::Place;
 use super::source::Writer;
 use super::types::{Type, TypeId, Types};
+
+use crate::infer::slice::{Slice, reads};
 use crate::infer::vocabulary::{Variable, hole};
 use crate::library::Op;
 use crate::model::ir::{Binder, Expr, ExprId, Ir, Level};
 use crate::value::{Value, deeper};
 
+#[derive(Clone)]
 pub struct Hole {
     of: TypeId,
     /// If it is only ever used for these fields, any record that has them will do.
@@ -31,6 +34,7 @@ impl Hole {
     }
 }
 
+#[derive(Clone)]
 pub struct Fragment {
     pub text: String,
     pub holes: Vec<Hole>,
@@ -38,6 +42,8 @@ pub struct Fragment {
     pub weight: f32,
     /// It reads no variable of the spec.
     pub constant: bool,
+    /// With its own terms in the holes.
+    pub reads: Slice,
 }
 
 pub struct Fragments<'a> {
@@ -167,7 +173,7 @@ impl<'a> Fragments<'a> {
                 0.3 + text.chars().count() as f32 / 150.0
             };
             if !(constant && holes.is_empty() && types.class(of).is_some()) {
-                self.found.push(Fragment { text, holes, of, weight, constant });
+                self.found.push(Fragment { text, holes, of, weight, constant, reads: reads(ir, id) });
             }
         }
     }

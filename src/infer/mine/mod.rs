@@ -16,7 +16,8 @@ use itertools::Itertools;
 pub use survey::Survey;
 
 use super::vocabulary::{
-    Body, Family, Literal, Offer, ShapeId, Sort, SortId, Variable, Vocabulary, fill, hole, placements, selections,
+    Body, Family, Literal, Offer, Relation, ShapeId, Sort, SortId, Variable, Vocabulary, fill, hole, placements,
+    selections,
 };
 use atoms::{Atom, Atoms};
 use survey::{Range, Role};
@@ -38,6 +39,8 @@ const WITNESS: f32 = 0.5;
 pub struct Reach {
     /// The most that a predicate may cost beyond the plainest.
     pub weight: f32,
+    /// The same for one with a quantifier of ours.
+    pub quantified: f32,
     /// About how many quantifiers over two predicates there are.
     pub paired: usize,
     /// The lightest plain predicates over each choice of variables that are kept.
@@ -118,6 +121,13 @@ impl Miner<'_> {
         self.vocabulary.shape(literal.shape).text().is_some_and(|text| text.contains(" < "))
     }
 
+    /// Does it say who `variable` is? To single out a member of a quorum is a way to count to two.
+    fn identifies(&self, literal: &Literal, variable: Variable) -> bool {
+        let Some((Relation::Equal, sides)) = self.vocabulary.as_relation(literal.shape) else { return false };
+        let is_bare = |side: &&Literal| self.vocabulary.shape(side.shape).text() == Some(hole(0).to_string());
+        sides.iter().filter(is_bare).any(|side| literal.args[side.args[0] as usize] == variable)
+    }
+
     /// Each predicate for some values of some of its variables, and for all values of one.
     fn project(&mut self) {
         let mut projected = Vec::new();
@@ -129,7 +139,7 @@ impl Miner<'_> {
             for hidden in hideable.into_iter().powerset().skip(1) {
                 let weight = atom.weight + QUANTIFIER + 0.05 * hidden.len() as f32;
                 // Few predicates are worth a quantifier, and there are many.
-                if weight <= self.reach.weight.min(MAX_PROJECTED) {
+                if weight <= self.reach.quantified.min(MAX_PROJECTED) {
                     let some = hidden
                         .iter()
                         .fold(whole.clone(), |body, &variable| self.vocabulary.exists(&sorts, variable, &[body]));
@@ -155,11 +165,11 @@ impl Miner<'_> {
         let light = self
             .atoms
             .iter()
-            .take_while(|atom| atom.weight + QUANTIFIER <= self.reach.weight)
+            .take_while(|atom| atom.weight + QUANTIFIER <= self.reach.quantified)
             .flat_map(placed)
             .collect_vec();
         let mut found = Vec::new();
-        let limit = self.reach.weight;
+        let limit = self.reach.quantified;
         let bindable = (0..scope.len()).filter(|&at| scope.get(at + 1) != Some(&scope[at]) && self.is_plain(scope[at]));
         for bound in bindable.collect_vec() {
             let about = light.iter().filter(|(literal, _)| literal.args.contains(&(bound as Variable))).collect_vec();
@@ -176,16 +186,17 @@ impl Miner<'_> {
                 let both = signed(&a.0).into_iter().cartesian_product(signed(&b.0));
                 bodies.extend(both.map(|(first, second)| (vec![first, second], a.1 + b.1 + 0.36)));
             }
-            // A quorum's members are not told apart by who they are.
+
             bodies.retain(|(body, _)| body.len() > 1 || self.reads_state(&body[0]));
             for (mut body, weight) in bodies.into_iter().filter(|(_, weight)| weight + QUANTIFIER <= limit) {
                 body.sort_by_key(|literal| literal.positive);
                 let weight = weight + QUANTIFIER;
                 // "Some quorum has not voted" is a way to count that works on small instances only.
-                let is_absence = body.iter().all(|literal| !literal.positive && !self.is_comparison(literal));
+                let is_absence = body.iter().any(|literal| !literal.positive && !self.is_comparison(literal));
                 let surcharge = [if is_absence { 3.0 * WITNESS } else { 0.0 }, 0.0];
-                let lifted = self.lifted(scope, bound as Variable, &body).into_iter();
-                found.extend(lifted.map(|literal| Atom { surcharge, ..Atom::new(literal, weight) }));
+                let is_anonymous = !body.iter().any(|literal| self.identifies(literal, bound as Variable));
+                let lifted = if is_anonymous { self.lifted(scope, bound as Variable, &body) } else { Vec::new() };
+                found.extend(lifted.into_iter().map(|literal| Atom { surcharge, ..Atom::new(literal, weight) }));
                 if body.len() > 1 && !body[0].positive && scope.len() < MAX_ARITY && weight + 0.1 <= limit {
                     let all = self.vocabulary.forall(scope, bound as Variable, &body);
                     found.push(Atom { surcharge: [0.0, WITNESS], ..Atom::new(all, weight) });

@@ -11,6 +11,7 @@ use super::source::{Writer, selector};
 use super::types::{Type, TypeId, Types};
 use crate::diagnostic::Result;
 use crate::eval::Evaluator;
+use crate::infer::slice::{EVERYTHING, Slice, slice_of};
 use crate::infer::vocabulary::{Sort, SortId, Vocabulary, hole};
 use crate::infer::{Goals, State, behaviour};
 use crate::model::Model;
@@ -29,6 +30,7 @@ pub enum Role {
     Quorum,
 }
 
+#[derive(Clone)]
 pub struct Range {
     pub sort: SortId,
     pub place: Rc<Place>,
@@ -37,6 +39,7 @@ pub struct Range {
     pub variable: Option<usize>,
 }
 
+#[derive(Clone)]
 pub struct Constant {
     pub text: String,
     pub value: Value,
@@ -45,9 +48,12 @@ pub struct Constant {
     pub named: bool,
 }
 
+#[derive(Clone)]
 pub struct Survey {
-    pub types: Types,
-    pub variables: Vec<(String, Rc<Place>)>,
+    pub types: Rc<Types>,
+    /// The state variables that predicates may read.
+    focus: Slice,
+    variables: Vec<(String, Rc<Place>)>,
     pub ranges: Vec<Range>,
     pub constants: Vec<Constant>,
     pub fragments: Vec<Fragment>,
@@ -100,8 +106,15 @@ impl Survey {
         let has_sort = |of: TypeId| domains.iter().any(|domain| domain.0 == types.root(of));
         let fragments = Fragments::collect(ir, &types, is_defined, &has_sort, behaviour.next, safety());
         let spare = (1..).map(|number| format!("u{number}")).filter(|name| !is_defined(name)).take(8).collect();
-        let mut survey =
-            Survey { types, variables: variables.clone(), ranges: Vec::new(), constants, fragments, spare };
+        let mut survey = Survey {
+            types: Rc::new(types),
+            focus: EVERYTHING,
+            variables: variables.clone(),
+            ranges: Vec::new(),
+            constants,
+            fragments,
+            spare,
+        };
         let mut indices = Vec::new();
         variables.iter().for_each(|(_, place)| {
             each_part(place, &mut |part| {
@@ -109,11 +122,7 @@ impl Survey {
             })
         });
         for (class, set, value) in domains {
-            let mut occurs = false;
-            variables
-                .iter()
-                .for_each(|(_, place)| each_part(place, &mut |part| occurs |= survey.types.root(part.of) == class));
-            if occurs && !indices.iter().any(|&index| survey.types.root(index) == class) {
+            if survey.occurs(class) && !indices.iter().any(|&index| survey.types.root(index) == class) {
                 let place = Place::new(&survey.types, class, value.elements()?.iter().copied());
                 survey.add_range(vocabulary, Sort::new(&set), place, Role::Domain, None);
             }
@@ -122,6 +131,30 @@ impl Survey {
             survey.add_contents(vocabulary, index, name, &[], place);
         }
         Ok(survey)
+    }
+
+    /// What is left for predicates that read only the variables of `focus`.
+    pub fn narrowed(&self, focus: Slice) -> Survey {
+        let mut survey = Survey { focus, ..self.clone() };
+        survey.fragments.retain(|fragment| fragment.reads & !focus == 0);
+        let is_seen = |range: &&Range| match range.variable {
+            Some(variable) => slice_of(&[variable]) & focus != 0,
+            None => survey.occurs(range.place.of),
+        };
+        survey.ranges = self.ranges.iter().filter(is_seen).cloned().collect();
+        survey
+    }
+
+    /// The state variables in focus, each with its number.
+    pub fn state(&self) -> impl Iterator<Item = (usize, &(String, Rc<Place>))> {
+        self.variables.iter().enumerate().filter(|&(index, _)| slice_of(&[index]) & self.focus != 0)
+    }
+
+    /// Has some part of the state this type?
+    fn occurs(&self, of: TypeId) -> bool {
+        let mut occurs = false;
+        self.state().for_each(|(_, (_, place))| each_part(place, &mut |part| occurs |= self.types.same(part.of, of)));
+        occurs
     }
 
     fn add_range(

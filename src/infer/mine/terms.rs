@@ -116,11 +116,8 @@ impl<'a> Terms<'a> {
         };
         let variables =
             (0..).zip(scope).map(variable).chain(survey.constants.iter().filter_map(landmark)).collect_vec();
-        let state = survey
-            .variables
-            .iter()
-            .enumerate()
-            .map(|(index, (name, place))| Term { root: Some(index), ..Term::plain(name.clone(), place) });
+        let state =
+            survey.state().map(|(index, (name, place))| Term { root: Some(index), ..Term::plain(name.clone(), place) });
         let roots = variables.iter().cloned().chain(state).collect_vec();
         let mut terms = Terms { survey, scope, limit, all: Vec::new() };
         roots.iter().for_each(|root| terms.add(root.clone(), &variables));
