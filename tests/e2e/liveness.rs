@@ -166,3 +166,18 @@ fn enabled_in_an_instance_chooses_the_values_of_its_own_variables() {
         assert_eq!(folder.json(&["check", "Test.tla", "--engine", engine])["result"], "ok");
     }
 }
+
+/// TLC reports an error in the second property too.
+#[test]
+fn each_part_of_a_property_is_evaluated_unless_constants_make_it_needless() {
+    let result = |property: &str| {
+        let body = format!(
+            r"VARIABLE x
+            Spec == x = 1 /\ [][x' = 0]_x
+            Live == {property}"
+        );
+        check(&body, "SPECIFICATION Spec PROPERTY Live")["result"].clone()
+    };
+    assert_eq!(result(r"<>(x = 1) \/ <>(1 \div x = 1)"), "error");
+    assert_eq!(result(r"[]<>TRUE \/ <>[]Head(<<>>)"), "ok");
+}

@@ -194,7 +194,7 @@ impl<'a> Writer<'a> {
             Op::Concat => infix("\\o", Level::Operation),
             Op::Product(fields) if fields.contains(Value::int(1)).unwrap_or(false) => infix("\\X", Level::Operation),
             Op::Interval => Some((self.list(id, operands, Level::Operation, "..")?, Level::Operation)),
-                        Op::Not if let Expr::Op(inner @ (Op::Equal | Op::In), sides) = ir.expr(operands[0]) => {
+            Op::Not if let Expr::Op(inner @ (Op::Equal | Op::In), sides) = ir.expr(operands[0]) => {
                 let symbol = if *inner == Op::Equal { " # " } else { " \\notin " };
                 Some((self.list(operands[0], sides, Level::Relation, symbol)?, Level::Relation))
             }

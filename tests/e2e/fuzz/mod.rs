@@ -85,14 +85,14 @@ fn check(module: &Path, config: &Path, mutator: &mut Mutator) -> String {
 
 #[test]
 fn modules() {
-    fuzz(1000, &["ok", "spec-error", "error"], |mutator| {
+    fuzz(2000, &["ok", "spec-error", "error"], |mutator| {
         check(damaged(mutator, "Wide.tla"), &sample("Wide.cfg"), mutator)
     });
 }
 
 #[test]
 fn configurations() {
-    fuzz(500, &["ok", "config-error"], |mutator| {
+    fuzz(1000, &["ok", "config-error"], |mutator| {
         let name = mutator.one_of(&["Wide.cfg", "Reduced.cfg"]);
         check(&sample("Wide.tla"), damaged(mutator, name), mutator)
     });
@@ -100,7 +100,7 @@ fn configurations() {
 
 #[test]
 fn algorithms() {
-    fuzz(1000, &["ok", "spec-error"], |mutator| {
+    fuzz(2000, &["ok", "spec-error"], |mutator| {
         let name = mutator.one_of(&["Braces.tla", "Keywords.tla"]);
         check(damaged(mutator, name), &sample("Algorithm.cfg"), mutator)
     });
@@ -130,7 +130,7 @@ fn infer(grammar: &Path, flags: &[&str]) -> String {
 
 #[test]
 fn grammars() {
-    fuzz(500, &["unread: spec-error", "spec-error", "inductive"], |mutator| {
+    fuzz(1000, &["unread: spec-error", "spec-error", "inductive"], |mutator| {
         let name = mutator.one_of(&["grammar.txt", "grammar.json"]);
         infer(damaged(mutator, name), &["--grammar", name, "--only-grammar"])
     });
@@ -138,14 +138,14 @@ fn grammars() {
 
 #[test]
 fn hints() {
-    fuzz(200, &["unread: spec-error", "inductive"], |mutator| infer(damaged(mutator, "Lock_Hints.txt"), &[]))
+    fuzz(400, &["unread: spec-error", "inductive"], |mutator| infer(damaged(mutator, "Lock_Hints.txt"), &[]))
 }
 
 #[test]
 fn logs() {
     let (mut sources, stop) = (Sources::default(), Stop::default());
     let model = load(&sample("Store.tla"), &sample("Store.cfg"), &mut sources).unwrap();
-    fuzz(5000, &["ok", "rejected", "config-error"], |mutator| {
+    fuzz(10000, &["ok", "rejected", "config-error"], |mutator| {
         let log = std::fs::read(damaged(mutator, "log.ndjson")).unwrap();
         let mut monitor = Monitor::new(&model, &["Tick".into()], &stop).unwrap();
         for line in String::from_utf8_lossy(&log).lines().filter(|line| !line.is_empty()) {
@@ -199,7 +199,7 @@ fn resume(mutator: &mut Mutator, damage: fn(&mut Mutator, &[u8]) -> Vec<u8>) -> 
 
 #[test]
 fn checkpoints() {
-    fuzz(300, &["config-error"], |mutator| {
+    fuzz(600, &["config-error"], |mutator| {
         let (result, is_changed) = resume(mutator, Mutator::bytes);
         assert_eq!(is_changed, ["config-error", "unsupported"].contains(&&*result), "the result is {result}");
         result
@@ -208,7 +208,7 @@ fn checkpoints() {
 
 #[test]
 fn checkpoints_with_right_checksums() {
-    fuzz(1000, &["config-error", "ok", "invariant"], |mutator| resume(mutator, Mutator::frames).0);
+    fuzz(2000, &["config-error", "ok", "invariant"], |mutator| resume(mutator, Mutator::frames).0);
 }
 
 #[test]

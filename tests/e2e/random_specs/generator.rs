@@ -74,6 +74,8 @@ pub struct Spec {
     pub module: String,
     /// Some `CHOOSE` may tell nodes apart.
     pub may_be_asymmetric: bool,
+    /// It may use operators that can fail.
+    pub may_fail: bool,
 }
 
 struct Generator {
@@ -475,5 +477,9 @@ pub fn spec(seed: u64) -> Spec {
         format!("Step == [][{} \\/ {}']_vars", this.test(2), this.test(2)),
         format!("Live == {}", this.temporal(2)),
     ]);
-    Spec { module: lines.join("\n") + "\n====\n", may_be_asymmetric: this.may_be_asymmetric }
+    Spec {
+        module: lines.join("\n") + "\n====\n",
+        may_be_asymmetric: this.may_be_asymmetric,
+        may_fail: this.is_reckless,
+    }
 }

@@ -44,19 +44,21 @@ fn gist_of(answer: &Json) -> Json {
     gist(answer["result"].as_str().unwrap(), count("distinct"), count("depth"), trace)
 }
 
-/// Nothing if TLC refuses the property.
+/// Nothing if TLC refuses the property, or does not end, as with some of the form `\E m : \E n : P ~> Q`.
 fn tlc(command: &str) -> Option<Json> {
-    let mut words = command.split_whitespace();
-    let mut tlc = Command::new(words.next()?);
-    let output = tlc.args(words).args(["-noGenerateSpecTE", "Test"]).output().unwrap();
+    let words = ["--kill-after=1", "25"].into_iter().chain(command.split_whitespace());
+    let output = Command::new("timeout").args(words).args(["-noGenerateSpecTE", "Test"]).output().unwrap();
     let text = String::from_utf8_lossy(&output.stdout);
     let word_before = |end: &str| text.rsplit_once(end)?.0.split_whitespace().next_back()?.parse().ok();
     let depth = text.rsplit_once("graph search is ").and_then(|(_, rest)| rest.split('.').next()?.parse().ok());
     let result = match output.status.code()? {
         _ if text.contains("tautology") => return None,
+        124 => return None,
+        125..=127 => panic!("cannot start `{command}`"),
         0 if text.contains("Error:") => "error",
         0 => "ok",
         11 => "deadlock",
+        12 if text.contains("Error: Temporal propert") => "liveness",
         12 => "invariant",
         13 if text.contains("Error: Action property") && !text.contains("Evaluating") => "action-property",
         13 if text.contains("emporal propert") => "liveness",
@@ -72,6 +74,7 @@ struct Trial<'a> {
     spec: Spec,
     sources: Sources,
     may_be_asymmetric: bool,
+    may_fail: bool,
     two_workers: &'a ThreadPool,
     /// What was compared, and the verdicts.
     seen: Vec<String>,
@@ -109,8 +112,16 @@ impl Trial<'_> {
         };
         if is_for_tlc && let Ok(command) = std::env::var("TLC") {
             match tlc(&command) {
+                // The two evaluate different ones of the parts of a temporal property that do not decide it.
+                Some(theirs)
+                    if self.may_fail
+                        && QUESTIONS[index].contains("Live")
+                        && (theirs[0] == "error") != (answer["result"] == "error") =>
+                {
+                    self.seen.push("temporal property fails in one tool".into())
+                }
                 Some(theirs) => self.expect(what, gist_of(&answer), theirs),
-                None => self.seen.push("refused by TLC".into()),
+                None => self.seen.push("no answer from TLC".into()),
             }
         }
         gist_of(&answer)
@@ -162,11 +173,13 @@ fn the_engines_agree_on_random_specs() {
         "induct: inductive",
         "induct: stuck",
     ];
-    campaign::run("SPECS", 100, &expected, |seed| {
-        let (generator::Spec { module, may_be_asymmetric }, mut sources) = (generator::spec(seed), Sources::default());
+    campaign::run("SPECS", 250, &expected, |seed| {
+        let (generator::Spec { module, may_be_asymmetric, may_fail }, mut sources) =
+            (generator::spec(seed), Sources::default());
         std::fs::write("Test.tla", module).unwrap();
         let spec = Spec::load(Path::new("Test.tla"), &[], &mut sources).unwrap();
-        let mut trial = Trial { seed, spec, sources, may_be_asymmetric, two_workers, seen: vec!["specs".into()] };
+        let mut trial =
+            Trial { seed, spec, sources, may_be_asymmetric, may_fail, two_workers, seen: vec!["specs".into()] };
         if trial.is_too_large() {
             return vec!["too large".into()];
         }
