@@ -157,7 +157,8 @@ TABLE: dict[Callable[[int], Input], list[Row]] = {
     ],
     inputs.many_modules: [PARSE, CHECK[0], INDUCT[2]],
     inputs.many_actions: [
-        *CHECK,
+        *CHECK[:2],
+        replace(CHECK[2], job=PRODUCT),
         Row("check M.tla --config Live.cfg", counts_states, peer="tlc -config Live.cfg M.tla"),
         *REPORTS,
         Row("check M.tla --tests tests", wrote_tests),
@@ -182,7 +183,7 @@ TABLE: dict[Callable[[int], Input], list[Row]] = {
         Row("trace M.tla wrong.ndjson", says("matches line {lines} "), status=12),
     ],
     inputs.long_algorithm: [
-        Row("translate M.tla", wrote("M.tla", "\n{label} =="), peer="pcal -nocfg M.tla"),
+        Row("translate M.tla", wrote("M.tla", "\n{label}(self) =="), peer="pcal -nocfg M.tla"),
         Row("check M.tla", counts_states),
         Row("simulate M.tla --constant N=3 --behaviours 100 --depth 1500", says("No error found")),
     ],

@@ -59,6 +59,21 @@ fn among_many_conjuncts_a_step_still_finds_its_support() {
 }
 
 #[test]
+fn a_number_that_codes_a_choice_is_compared_with_the_specs_own_literals() {
+    let folder = Folder::with_spec(
+        r"VARIABLES a, code, b
+        TypeOK == a \in BOOLEAN /\ code \in 0..3 /\ b \in BOOLEAN
+        Init == a = FALSE /\ code = 0 /\ b = FALSE
+        Next == a' = ~a /\ code' = (IF a THEN 0 ELSE 2) /\ b' = (IF code = 2 THEN FALSE ELSE TRUE)
+        Agree == a = b",
+        "INIT Init NEXT Next INVARIANT Agree",
+    );
+    let answer = folder.json(&["infer", "Test.tla"]);
+    assert_eq!(answer["result"], "inductive");
+    assert_eq!(answer["lemmas"], json!(["a \\/ code = 0", "a => code = 2"]));
+}
+
+#[test]
 fn a_label_of_another_kind_is_an_error_and_not_a_disabled_action() {
     let answer = evaluate(
         r#"VARIABLE pc

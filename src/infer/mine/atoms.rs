@@ -97,11 +97,14 @@ impl<'a> Atoms<'a> {
     /// The constants that a part of the state is worth comparing with.
     fn constants(&self, place: &Place) -> Vec<&'a Constant> {
         let (types, domain) = (&self.survey.types, self.survey.domain_of(place.of));
+        // A range such as `0..3` is the same in every instance, so to name a member does not lean on its size.
+        let is_written_out = |domain: &Range| !self.vocabulary.sort(domain.sort).set.contains(char::is_alphabetic);
+        let may_name_members = place.kind == Kind::Number || domain.is_some_and(is_written_out);
         let fits = |constant: &&Constant| {
             let (is_own, is_seen) = (types.root(place.of) == constant.class, place.values.contains(&constant.value));
             let is_member = domain.is_some_and(|domain| domain.place.values.contains(&constant.value));
             match constant.value.as_int() {
-                Ok(_) => is_own && (is_seen || place.values.is_empty()) && (place.kind == Kind::Number || !is_member),
+                Ok(_) => is_own && (is_seen || place.values.is_empty()) && (may_name_members || !is_member),
                 Err(_) => !is_member && (is_seen || is_own && domain.is_none()),
             }
         };
