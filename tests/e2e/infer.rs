@@ -226,6 +226,18 @@ fn mines_the_floor_of_an_index() {
 }
 
 #[test]
+fn a_string_may_hold_any_character() {
+    let spec = r#"
+        VARIABLES a, b, tag, map
+        TypeOK == a \in BOOLEAN /\ b \in BOOLEAN /\ tag \in {"x", "@"} /\ map \in {"@" :> TRUE, "@" :> FALSE}
+        Init == a = FALSE /\ b = FALSE /\ tag = "x" /\ map = ("@" :> TRUE)
+        Next == b' = (a /\ tag = "@") /\ tag' = "@" /\ map' = [map EXCEPT !["@"] = ~map["@"]] /\ UNCHANGED a
+        Never == ~b"#;
+    let folder = Folder::with_spec(&spec.replace('@', "\u{10F005}"), "INIT Init NEXT Next INVARIANT Never");
+    assert_eq!(folder.json(&["Test.tla"])["lemmas"], json!(["~a"]));
+}
+
+#[test]
 fn an_emitted_grammar_solves_the_spec_by_itself() {
     let folder = protocol("QuorumConsensus");
     assert_solved(&folder.json(&["QuorumConsensus.tla", "--emit-grammar", "mined.txt"]));

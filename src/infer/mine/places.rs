@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 
+use super::source::looks_like_a_hole;
 use super::types::{Type, TypeId, Types};
 use crate::value::{Value, View};
 
@@ -66,7 +67,8 @@ impl Place {
                 ));
             }
             Type::Fields(fields) => {
-                place.fields = fields.iter().filter_map(|(&key, field)| Some((key, inner(field, at(key)?)))).collect()
+                let nameable = fields.iter().filter(|(key, _)| !looks_like_a_hole(**key));
+                place.fields = nameable.filter_map(|(&key, field)| Some((key, inner(field, at(key)?)))).collect()
             }
             Type::Function(key, range) => {
                 let pairs = || functions.iter().filter_map(|function| function.pairs().ok()).flatten();

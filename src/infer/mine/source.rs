@@ -4,7 +4,7 @@
 
 use itertools::Itertools;
 
-use crate::infer::vocabulary::{Variable, hole};
+use crate::infer::vocabulary::{Variable, as_hole, hole};
 use crate::library::Op;
 use crate::model::ir::{Binder, Expr, ExprId, Ir, LocalId};
 use crate::value::{Value, View};
@@ -41,10 +41,15 @@ pub fn closed_text(ir: &Ir, id: ExprId) -> Option<String> {
     writer.formula(id).filter(|_| writer.holes.is_empty())
 }
 
+/// A string may hold any character, but predicates that are to be read back may not.
+pub fn looks_like_a_hole(value: Value) -> bool {
+    value.to_string().chars().any(|character| as_hole(character).is_some())
+}
+
 fn constant(value: Value) -> Option<(String, Level)> {
     match value.view() {
         View::Int(..0) => Some((value.to_string(), Level::Operation)),
-        _ if value.has_model_values() => None,
+        _ if value.has_model_values() || looks_like_a_hole(value) => None,
         _ => Some((value.to_string(), Level::Primary)),
     }
 }
