@@ -30,6 +30,8 @@ use crate::model::{Model, Spec};
 const SEARCHED_STATES: u64 = 2_000_000;
 /// The solver's budget for one question about a larger instance, and a tenth of it if there is another to fall back on.
 const LARGER_CONFLICTS: u32 = 300_000;
+/// States times expressions in the spec. A very long one starts with fewer states, since it may need no lemma.
+const FIRST_WORK: usize = 10_000 * FIRST_STATES;
 /// The size of the smaller instance: the least at which majorities are not everyone.
 const SMALL: u64 = 3;
 
@@ -112,7 +114,8 @@ impl Run<'_> {
         sources: &mut Sources,
     ) -> Result<Instance, Fault> {
         let goals = self.goals(&mut resized.model, sources)?;
-        let states = if size == Size::Smaller { FIRST_STATES / 4 } else { FIRST_STATES };
+        let states = (FIRST_WORK / self.model.ir.nodes.len()).clamp(FIRST_STATES / 32, FIRST_STATES);
+        let states = if size == Size::Smaller { states / 4 } else { states };
         Instance::new(size, resized, &goals, constrained, states, &Setup { conflicts, ..self.request.setup.clone() })
     }
 

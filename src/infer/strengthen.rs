@@ -36,6 +36,9 @@ const REVIEW: usize = 8;
 const MAX_FAILURES: usize = 3;
 /// The rounds before the first restart. Each stint is a third longer than the last.
 const FIRST_STINT: usize = 30;
+/// What each variable beyond a few adds to that.
+const ROUNDS_PER_VARIABLE: usize = 4;
+const FEW_VARIABLES: usize = 16;
 const RESTARTS_PER_LANGUAGE: usize = 3;
 
 pub struct Lemma {
@@ -138,7 +141,10 @@ impl Inference<'_> {
 
     /// Proves the goals on the instances in scope, in languages up to the `highest`, within about `rounds`.
     pub fn strengthen(&mut self, highest: usize, rounds: usize) -> Result<Attempt, Fault> {
-        let (mut stint, mut restarts, last) = (FIRST_STINT, 0, self.rounds + rounds);
+        // Lemmas may have to link all the variables before any of them is proved.
+        let variables = self.instances[0].model.ir.variables.len();
+        let stint = FIRST_STINT + ROUNDS_PER_VARIABLE * variables.saturating_sub(FEW_VARIABLES);
+        let (mut stint, mut restarts, last) = (stint, 0, self.rounds + rounds);
         let (mut restart, mut review) = (self.rounds + stint, self.rounds + REVIEW);
         // Lemmas that came from another instance are replaced, not propped up.
         if self.rounds > 0 && !self.restart()? {

@@ -13,6 +13,8 @@ use crate::value::Value;
 
 /// The lightest searches of one set of messages that are kept, for each choice of variables.
 const MAX_SEARCHES: usize = 80;
+/// The shortest runs of options that are kept.
+const MAX_RUNS: usize = 800;
 
 pub struct Atom {
     pub literal: Literal,
@@ -162,7 +164,9 @@ impl<'a> Atoms<'a> {
             _ if !is_choice || is_tag => Vec::new(),
             ..4 => Vec::new(),
             4..6 => constants.iter().copied().combinations(2).collect(),
-            count => (2..count - 1).flat_map(|size| constants.windows(size)).map(<[_]>::to_vec).collect(),
+            count => {
+                (2..count - 1).flat_map(|size| constants.windows(size)).take(MAX_RUNS).map(<[_]>::to_vec).collect()
+            }
         };
         for group in groups {
             let set = format!("{{{}}}", group.iter().map(|constant| &constant.text).join(", "));
