@@ -20,6 +20,8 @@ use crate::model::{Formula, Model};
 const NEARBY_STATES: u64 = 20_000;
 /// Past this many conjuncts, each step is first tried with no support, since to assume them all costs more than that.
 const MANY_CONJUNCTS: usize = 128;
+/// A longer named conjunction is split, or the proof of each of its parts would cite all the others.
+const LONGEST_WHOLE: usize = 64;
 
 /// Does a reachable state break a conjunct? Distances are in steps from an initial state.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -96,8 +98,8 @@ pub struct Outcome {
 
 /// The conjuncts of `invariants`, without repeats or the parts of `type_invariant`.
 ///
-/// A definition is split only if it is one of `invariants` or has the type invariant in it, so that lemmas keep their
-/// names.
+/// A definition is split only if it is one of `invariants`, has the type invariant in it or is very long, so that lemmas
+/// keep their names.
 pub fn conjuncts(ir: &Ir, invariants: &[Formula], type_invariant: &Formula) -> Vec<Formula> {
     let (typing, mut bodies) = (leaf_set(ir, [type_invariant]), HashSet::new());
     let is_typing = |leaf: &ExprId| typing.contains(leaf);
@@ -108,7 +110,7 @@ pub fn conjuncts(ir: &Ir, invariants: &[Formula], type_invariant: &Formula) -> V
         let is_named = matches!(ir.expr(formula.expr), Expr::Named { .. });
         match ir.expr(body) {
             _ if parts.iter().all(is_typing) || bodies.contains(&body) => {}
-            Expr::And(items) if is_given || !is_named || parts.iter().any(is_typing) => {
+            Expr::And(items) if is_given || !is_named || items.len() > LONGEST_WHOLE || parts.iter().any(is_typing) => {
                 open.extend(items.iter().enumerate().rev().map(|(index, &expr)| {
                     let name = match ir.expr(expr) {
                         Expr::Named { name, args, .. } if args.is_empty() => name.to_string(),

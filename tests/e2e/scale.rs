@@ -128,3 +128,14 @@ fn the_tests_of_a_deep_model_repeat_few_steps() {
     assert_eq!(steps.iter().collect::<BTreeSet<_>>().len() + 1, generated);
     assert!(steps.len() < 2 * generated, "{} steps for {generated} transitions", steps.len());
 }
+
+#[test]
+fn the_proof_of_a_long_safety_property_cites_only_the_parts_that_it_needs() {
+    let rules = (0..100).map(|i| format!("Rule{i} == x < {}\n", i + 2)).join("");
+    let safe = (0..100).map(|i| format!("Rule{i}")).join(" /\\ ");
+    let body = format!("VARIABLE x\nTypeOK == x \\in 0..1\nInit == x = 0\nNext == x' = 1 - x\n{rules}Safe == {safe}");
+    let folder = Folder::with_spec(&body, "INIT Init NEXT Next INVARIANT Safe");
+    assert_eq!(folder.json(&["Test.tla"])["result"], "inductive");
+    let mentions = folder.read("Test_IndProofs.tla").matches("Rule99").count();
+    assert!((1..30).contains(&mentions), "{mentions}");
+}
