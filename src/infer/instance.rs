@@ -30,7 +30,6 @@ pub struct Instance {
     region: Region,
     /// The most states that have been asked for.
     budget: usize,
-
     /// The states that have been handed out.
     pub states: Vec<State>,
     /// Those that the solver can represent.
@@ -66,7 +65,6 @@ impl Instance {
             walker,
             region,
             budget,
-
             states: Vec::new(),
             fitting: Vec::new(),
             support: Support::new(),

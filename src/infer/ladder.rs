@@ -40,21 +40,21 @@ const GRAMMAR_STEPS: u64 = 16 << 20;
 
 const MINED: [Rung; 3] = [
     Rung {
-        reach: Reach { weight: 0.75, quantified: 0.75, paired: 4000, per_scope: 400, most: 8000 },
+        reach: Reach { weight: 0.75, quantifies: true, paired: 4000, per_scope: 400, most: 8000 },
         max_variables: 5,
         max_literals: 6,
         max_cost: 8.2,
         steps: 24 << 20,
     },
     Rung {
-        reach: Reach { weight: 0.95, quantified: 0.95, paired: 40_000, per_scope: 800, most: 20_000 },
+        reach: Reach { weight: 0.95, quantifies: true, paired: 40_000, per_scope: 800, most: 20_000 },
         max_variables: 5,
         max_literals: 6,
         max_cost: 9.5,
         steps: 64 << 20,
     },
     Rung {
-        reach: Reach { weight: 1.3, quantified: 1.3, paired: 200_000, per_scope: 2000, most: 60_000 },
+        reach: Reach { weight: 1.3, quantifies: true, paired: 200_000, per_scope: 2000, most: 60_000 },
         max_variables: 6,
         max_literals: 7,
         max_cost: 14.0,
@@ -63,7 +63,7 @@ const MINED: [Rung; 3] = [
 ];
 
 const PLAIN: Rung = Rung {
-    reach: Reach { weight: 0.7, quantified: 0.0, paired: 0, per_scope: 400, most: 8000 },
+    reach: Reach { weight: 0.7, quantifies: false, paired: 0, per_scope: 400, most: 8000 },
     max_variables: 4,
     max_literals: 7,
     max_cost: 9.5,
@@ -71,7 +71,7 @@ const PLAIN: Rung = Rung {
 };
 
 const RICH: Rung = Rung {
-    reach: Reach { weight: 0.95, quantified: 0.95, paired: 40_000, per_scope: 800, most: 20_000 },
+    reach: Reach { weight: 0.95, quantifies: true, paired: 40_000, per_scope: 800, most: 20_000 },
     max_variables: 4,
     max_literals: 5,
     max_cost: 9.5,

@@ -15,7 +15,6 @@ use smallvec::SmallVec;
 use super::State;
 use super::reader::Reader;
 use super::vocabulary::{Body, Clause, Literal, Relation, ShapeId, SortId, Vocabulary};
-
 use crate::value::Value;
 
 /// A slot for each of some variables.
@@ -241,7 +240,6 @@ impl BlockView<'_> {
         let of_holes = self.reader.reads_of_sorts(&self.vocabulary.shape(id).holes);
         let variables = self.reader.reads_of_shape(id, self.vocabulary).into_iter().chain(of_holes);
         let variables = variables.sorted().dedup().collect();
-
         let states = &self.block.states;
         let grouped = |variables: &Vec<usize>| {
             let (mut numbers, mut first) = (AHashMap::new(), Vec::new());
@@ -274,7 +272,6 @@ impl BlockView<'_> {
         let shape = self.vocabulary.shape(id);
         let counts = self.counts(&shape.holes);
         let strides = Strides::new(&counts, self.words);
-
         let size = counts.iter().product::<usize>() * self.words;
         let mut table = Table { strides, truth: vec![0; size], failure: vec![0; size] };
         match &shape.body {

@@ -33,7 +33,7 @@ const SPEC: &str = r"
     Win(n) == votes[n] \in Quorum /\ Len(log) < 2 /\ log' = Append(log, term[n]) /\ UNCHANGED <<term, votes, msgs>>
     Next == (\E m \in msgs : Count(m)) \/ \E n, c \in Node : Vote(n, c) \/ Win(n)";
 
-const REACH: Reach = Reach { weight: 0.95, quantified: 0.95, paired: 2000, per_scope: 100, most: 2000 };
+const REACH: Reach = Reach { weight: 0.95, quantifies: true, paired: 2000, per_scope: 100, most: 2000 };
 
 fn leaves(vocabulary: &Vocabulary, shape: ShapeId) -> Vec<ShapeId> {
     match vocabulary.parts(shape) {

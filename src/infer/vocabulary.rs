@@ -8,6 +8,7 @@ use itertools::Itertools;
 use smallvec::SmallVec;
 
 use crate::diagnostic::Result;
+use crate::library::Op;
 use crate::value::Value;
 
 /// A variable's number: in a clause, a template or a draft, or among the holes of a shape.
@@ -144,12 +145,14 @@ impl Relation {
 
     #[inline]
     pub fn holds(self, left: Value, right: Value) -> Result<bool> {
+        let args = [left, right];
         match self {
-            Relation::Equal => left.equals(right),
-            Relation::Less => Ok(left.as_int()? < right.as_int()?),
-            Relation::In => right.contains(left),
-            Relation::Subset => left.is_subset_of(right),
-        }
+            Relation::Equal => Op::Equal.apply(&args),
+            Relation::Less => Op::Less.apply(&args),
+            Relation::In => Op::In.apply(&args),
+            Relation::Subset => Op::SubsetEq.apply(&args),
+        }?
+        .as_bool()
     }
 }
 

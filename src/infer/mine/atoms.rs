@@ -183,7 +183,6 @@ impl<'a> Atoms<'a> {
             return;
         }
         let is_fixed = |term: &Term| term.place.values.len() == 1 && !term.constant;
-
         let holds_records = |term: &Term| {
             term.place.element.as_ref().is_some_and(|element| !element.fields.is_empty() && !element.is_tuple())
         };

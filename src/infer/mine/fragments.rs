@@ -9,7 +9,6 @@ use itertools::Itertools;
 use super::places::Place;
 use super::source::Writer;
 use super::types::{Type, TypeId, Types};
-
 use crate::infer::slice::{Slice, reads};
 use crate::infer::vocabulary::{Variable, hole};
 use crate::library::Op;

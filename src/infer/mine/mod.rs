@@ -39,8 +39,8 @@ const WITNESS: f32 = 0.5;
 pub struct Reach {
     /// The most that a predicate may cost beyond the plainest.
     pub weight: f32,
-    /// The same for one with a quantifier of ours.
-    pub quantified: f32,
+    /// Are predicates also put under quantifiers of ours?
+    pub quantifies: bool,
     /// About how many quantifiers over two predicates there are.
     pub paired: usize,
     /// The lightest plain predicates over each choice of variables that are kept.
@@ -70,13 +70,15 @@ pub fn family(survey: &Survey, vocabulary: &mut Vocabulary, reach: Reach, max_va
         miner.atoms.extend(lightest.take(reach.per_scope));
     }
     miner.tidy();
-    miner.project();
-    miner.tidy();
-    // Each pair comes in four signs, and under several quantifiers.
-    let paired = (reach.paired / (8 * scopes.len())).max(8);
-    let quantified = scopes.iter().flat_map(|scope| miner.quantify(scope, paired)).collect_vec();
-    miner.atoms.extend(quantified);
-    miner.tidy();
+    if reach.quantifies {
+        miner.project();
+        miner.tidy();
+        // Each pair comes in four signs, and under several quantifiers.
+        let paired = (reach.paired / (8 * scopes.len())).max(8);
+        let quantified = scopes.iter().flat_map(|scope| miner.quantify(scope, paired)).collect_vec();
+        miner.atoms.extend(quantified);
+        miner.tidy();
+    }
     // With many message sets, most predicates relate two of them, and few of those matter.
     let messages = |atom: &Atom| miner.messages_in(atom.literal.shape);
     let crowding = |atom: &Atom| atom.weight + CROWDING * messages(atom).saturating_sub(1) as f32;
@@ -139,7 +141,7 @@ impl Miner<'_> {
             for hidden in hideable.into_iter().powerset().skip(1) {
                 let weight = atom.weight + QUANTIFIER + 0.05 * hidden.len() as f32;
                 // Few predicates are worth a quantifier, and there are many.
-                if weight <= self.reach.quantified.min(MAX_PROJECTED) {
+                if weight <= self.reach.weight.min(MAX_PROJECTED) {
                     let some = hidden
                         .iter()
                         .fold(whole.clone(), |body, &variable| self.vocabulary.exists(&sorts, variable, &[body]));
@@ -165,11 +167,11 @@ impl Miner<'_> {
         let light = self
             .atoms
             .iter()
-            .take_while(|atom| atom.weight + QUANTIFIER <= self.reach.quantified)
+            .take_while(|atom| atom.weight + QUANTIFIER <= self.reach.weight)
             .flat_map(placed)
             .collect_vec();
         let mut found = Vec::new();
-        let limit = self.reach.quantified;
+        let limit = self.reach.weight;
         let bindable = (0..scope.len()).filter(|&at| scope.get(at + 1) != Some(&scope[at]) && self.is_plain(scope[at]));
         for bound in bindable.collect_vec() {
             let about = light.iter().filter(|(literal, _)| literal.args.contains(&(bound as Variable))).collect_vec();
@@ -186,7 +188,6 @@ impl Miner<'_> {
                 let both = signed(&a.0).into_iter().cartesian_product(signed(&b.0));
                 bodies.extend(both.map(|(first, second)| (vec![first, second], a.1 + b.1 + 0.36)));
             }
-
             bodies.retain(|(body, _)| body.len() > 1 || self.reads_state(&body[0]));
             for (mut body, weight) in bodies.into_iter().filter(|(_, weight)| weight + QUANTIFIER <= limit) {
                 body.sort_by_key(|literal| literal.positive);
